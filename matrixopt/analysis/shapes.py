@@ -1,0 +1,174 @@
+"""Shape propagation: which instructions hold matrices, and how each is cut.
+
+Shapes start at the intrinsics and spread forward and backward to a fixed point. The first shape
+that reaches an instruction is final, and the order is opt's, so that column form matches. A shape
+never changes a value: a user that wants another one reads the same lanes in its own way.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from matrixopt.ir import ops
+from matrixopt.ir.function import Function
+from matrixopt.ir.ops import Access, Elementwise, Extract, Insert, Multiply, Phi, Shuffle, Store, Transpose
+from matrixopt.ir.types import Shape, Type
+from matrixopt.ir.values import Instruction, Value
+from matrixopt.policy import Policy
+
+Shapes = dict[Value, Shape]
+
+_OPT_CARRIERS = ops.BINARY | ops.CASTS | {"fneg", "select", "llvm.abs", "llvm.fabs"}
+_HUGE_LANES = 1024  # no vectoriser makes a vector this long, and LLVM's back end chokes on it
+
+
+def propagate_shapes(function: Function, policy: Policy) -> Shapes:
+    propagation = _Propagation(function, policy, is_strict=False)
+    propagation.from_intrinsics()
+    if policy.tuned or propagation.shapes:
+        propagation.adopt_strays()
+    return propagation.shapes
+
+
+def verify_shapes(function: Function, policy: Policy) -> None:
+    """Refuse a value that is read with two shapes."""
+    _Propagation(function, replace(policy, tuned=False), is_strict=True).from_intrinsics()
+
+
+def matrix_type(instruction: Instruction) -> Type:
+    return instruction.accessed_type if isinstance(instruction, Access) else instruction.type
+
+
+def operand_shapes(instruction: Instruction, shape: Shape) -> Iterator[tuple[Value, Shape]]:
+    """Each matrix operand of an instruction with this shape, and the shape that it is read with."""
+    match instruction:
+        case Multiply():
+            yield from zip(instruction.operands, instruction.operand_shapes, strict=True)
+        case Transpose():
+            yield instruction.source, instruction.source_shape
+        case Shuffle():
+            yield from ((each, Shape(each.type.lanes, 1)) for each in instruction.operands[:2])
+        case _:
+            yield from ((each, shape) for each in instruction.operands if each.type.lanes)
+
+
+def is_splat_part(instruction: Value) -> bool:
+    """A splat, or the `insertelement` that feeds one. It is a scalar in all but name."""
+    if isinstance(instruction, Insert) and instruction.users:
+        return all(ops.is_uniform(user) for user in instruction.users)
+    return ops.is_uniform(instruction)
+
+
+class _Propagation:
+    def __init__(self, function: Function, policy: Policy, is_strict: bool) -> None:
+        self.function = function
+        self.policy = policy
+        self.is_strict = is_strict
+        self.shapes: Shapes = {}
+
+    def from_intrinsics(self) -> None:
+        self._spread([each for each in self.function.instructions() if ops.is_intrinsic(each)])
+
+    def _spread(self, seeds: list[Instruction]) -> None:
+        while seeds:
+            seeds = self._backward(self._forward(seeds))
+
+    def _forward(self, pending: list[Instruction]) -> list[Instruction]:
+        shaped = []
+        while pending:
+            instruction = pending.pop()
+            shape = self._from_operands(instruction)
+            if shape is not None and self._assign(instruction, shape):
+                shaped.append(instruction)
+                pending += (user for user in reversed(instruction.users) if user not in self.shapes)
+        return shaped
+
+    def _backward(self, pending: list[Instruction]) -> list[Instruction]:
+        seeds: list[Instruction] = []
+        while pending:
+            instruction = pending.pop()
+            for operand, shape in self._constraints(instruction):
+                if isinstance(operand, Instruction) and self._assign(operand, shape):
+                    pending.append(operand)
+                    seeds += (user for user in reversed(operand.users) if user is not instruction)
+        return seeds
+
+    def _constraints(self, instruction: Instruction) -> list[tuple[Value, Shape]]:
+        pairs = list(operand_shapes(instruction, self.shapes[instruction]))
+        if isinstance(instruction, Shuffle):
+            return []
+        if instruction.opcode == "select" and self.policy.follows_opt(instruction.type):
+            return pairs[-2:]
+        return pairs
+
+    def _from_operands(self, instruction: Instruction) -> Shape | None:
+        if isinstance(instruction, Multiply | Transpose | Access) and instruction.shape is not None:
+            return instruction.shape
+        if isinstance(instruction, Shuffle):
+            return None
+        operands = instruction.operands
+        if instruction.opcode == "select" and self.policy.follows_opt(instruction.type):
+            operands = operands[1:]
+        return next((self.shapes[each] for each in operands if each in self.shapes), None)
+
+    def _assign(self, instruction: Instruction, shape: Shape) -> bool:
+        if instruction not in self.shapes:
+            if not self._carries_shape(instruction):
+                return False
+            self.shapes[instruction] = shape
+            return True
+        if self.is_strict and self.shapes[instruction] != shape:
+            first, second = (self.policy.as_written(each) for each in (self.shapes[instruction], shape))
+            raise self.function.error(instruction, f"conflicting shapes ({first} vs {second})")
+        return False
+
+    def _carries_shape(self, instruction: Instruction) -> bool:
+        type = matrix_type(instruction)
+        if not type.is_numeric_vector or is_splat_part(instruction):
+            return False
+        if isinstance(instruction, Access):
+            return instruction.shape is not None or not type.is_bit_packed
+        if isinstance(instruction, Shuffle):
+            return not all(self.policy.fits_registers(each) for each in (type, instruction.operands[0].type))
+        if ops.has_runtime_index(instruction):
+            return is_worth_subscripting(type, self.policy)
+        if isinstance(instruction, Insert | Elementwise):
+            return instruction.opcode in _OPT_CARRIERS or not self.policy.follows_opt(type)
+        return isinstance(instruction, Multiply | Transpose | Phi)
+
+    def _needs_home(self, instruction: Instruction) -> bool:
+        """A vector that meets no intrinsic is still a matrix if it is subscripted or far too wide."""
+        type = matrix_type(instruction)
+        if type.lanes > _HUGE_LANES:
+            return True
+        if not self.policy.tuned:
+            return False
+        if isinstance(instruction, Store):
+            return type.bits > 16 * self.policy.register_bits and not isinstance(instruction.value, Shuffle)
+        subscripts = [instruction, *(user for user in instruction.users if isinstance(user, Extract))]
+        return is_worth_subscripting(type, self.policy) and any(map(ops.has_runtime_index, subscripts))
+
+    def adopt_strays(self) -> None:
+        """Make one column of each vector that needs a home, and of what a wide shuffle joins to a matrix."""
+        pending = [each for each in self.function.instructions() if self._needs_home(each)]
+        visited = 0
+        while True:
+            for instruction in pending:
+                shape = Shape(matrix_type(instruction).lanes, 1)
+                if instruction not in self.shapes and self._assign(instruction, shape):
+                    self._spread([*self._backward([instruction]), *instruction.users])
+            recent, visited = (
+                list(islice(reversed(self.shapes), len(self.shapes) - visited)),
+                len(self.shapes),
+            )
+            pending = [user for value in recent for user in value.users if isinstance(user, Shuffle)]
+            for value in recent:
+                if isinstance(value, Shuffle):
+                    pending += (each for each in value.operands if isinstance(each, Instruction))
+            if not pending:
+                return
+
+
+def is_worth_subscripting(type: Type, policy: Policy) -> bool:
+    """Within one narrow register, LLVM's own run-time lane access does as well as memory."""
+    return type.is_numeric_vector and (not policy.fits_registers(type) or (policy.tuned and type.bits > 256))

@@ -1,0 +1,223 @@
+"""Emitting plain vector IR. Shuffles and lane accesses of constants fold, as they do in LLVM's builder."""
+
+from collections.abc import Callable, Sequence
+
+from matrixopt.ir.module import Module
+from matrixopt.ir.ops import FAST_MATH, Elementwise, Flags, Operation, Phi, branch, typed
+from matrixopt.ir.types import I1, I32, I64, VOID, Type, vector_of
+from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value, integer_value, poison
+
+Mask = Sequence[int | None]
+LoopBody = Callable[[Value, list[Value]], list[Value]]
+
+_NEGATIVE_ZERO = {
+    "x86_fp80": "0xK80000000000000000000",
+    "fp128": "0xL00000000000000008000000000000000",
+    "ppc_fp128": "0xM80000000000000000000000000000000",
+}
+
+
+def number(type: Type, value: int) -> Constant:
+    half = 1 << type.bits - 1
+    return Constant(type, str((value + half) % (2 * half) - half))
+
+
+def uniform(type: Type, text: str) -> Constant:
+    return Constant(type, f"splat ({type.element} {text})")
+
+
+def additive_identity(element: Type) -> str:
+    """For floats this is -0.0: adding +0.0 would turn a sum of -0.0 into +0.0."""
+    return _NEGATIVE_ZERO.get(element.text, "-0.0") if element.is_float else "0"
+
+
+def lane_mask(lanes: Sequence[bool]) -> Constant:
+    return Constant.vector(I1, ("true" if lane else "false" for lane in lanes))
+
+
+def _constant_lanes(value: Value) -> Sequence[str] | None:
+    return value.elements if isinstance(value, Constant) else None
+
+
+class Builder:
+    """Appends to `block`. A loop ends that block and continues in a new one."""
+
+    def __init__(self, module: Module, block: Block) -> None:
+        self.module = module
+        self.block = block
+        self.before: Instruction | None = None
+        self.location: str | None = None
+        self.new_blocks: list[Block] = []
+
+    def insert(self, instruction: Instruction) -> Value:
+        if self.location is not None:
+            instruction.metadata["dbg"] = self.location
+        self.block.insert(instruction, self.before)
+        return instruction
+
+    def emit(self, type: Type, template: str, operands: Sequence[Value], name: str | None = None) -> Value:
+        return self.insert(Instruction(template.partition(" ")[0], type, template, operands, name))
+
+    def apply(self, operation: Operation, *operands: Value) -> Value:
+        first = operands[0]
+        if operation.opcode == "bitcast":
+            if first.type.element is operation.element:
+                return first
+            if lanes := _constant_lanes(first):
+                casts = (f"bitcast ({first.type.element} {lane} to {operation.element})" for lane in lanes)
+                return Constant.vector(operation.element, casts)
+        return self.insert(Elementwise(operation, operands))
+
+    def binary(self, opcode: str, left: Value, right: Value, *flags: str, name: str | None = None) -> Value:
+        operation = Operation(opcode, left.type.element, frozenset(flags))
+        return self.insert(Elementwise(operation, [left, right], name))
+
+    def compare(self, predicate: str, left: Value, right: Value) -> Value:
+        return self.apply(Operation("icmp", I1, predicate=predicate), left, right)
+
+    def select(self, condition: Value, if_true: Value, if_false: Value) -> Value:
+        return self.apply(Operation("select", if_true.type.element), condition, if_true, if_false)
+
+    def resize(self, value: Value, type: Type, name: str | None = None) -> Value:
+        """An unsigned integer at another width."""
+        if (literal := integer_value(value)) is not None:
+            return number(type, literal)
+        if value.type is type:
+            return value
+        opcode = "zext" if value.type.bits < type.bits else "trunc"
+        return self.insert(Elementwise(Operation(opcode, type), [value], name))
+
+    def index_below(self, index: Value, limit: int, pointer: Value) -> Value:
+        """A subscript that is safe in an address. A wild one makes a lane access poison, but no fault."""
+        type = self.module.layout.index_type(pointer.type)
+        if (literal := integer_value(index)) is not None:
+            return number(type, min(literal, limit - 1))
+        index = self.resize(index, type)
+        frozen = self.apply(Operation("freeze", type), index)
+        return self.apply(Operation("llvm.umin", type), frozen, number(type, limit - 1))
+
+    def multiply_add(self, left: Value, right: Value, total: Value | None, flags: Flags) -> Value:
+        """`total + left * right`; `None` starts a sum."""
+        element = left.type.element
+        if total is not None and element.is_float and "contract" in flags:
+            return self.apply(Operation("llvm.fmuladd", element, flags), left, right, total)
+        product = self.binary("fmul" if element.is_float else "mul", left, right, *flags)
+        return product if total is None else self.add(total, product, flags)
+
+    def add(self, left: Value, right: Value, flags: Flags) -> Value:
+        return self.binary("fadd" if left.type.is_float else "add", left, right, *flags)
+
+    def sum_lanes(self, vector: Value, flags: Flags) -> Value:
+        """In any order."""
+        element, mangled = vector.type.element, vector.type.mangled
+        if not element.is_float:
+            return self.call(element, f"@llvm.vector.reduce.add.{mangled}", [vector])
+        start = Constant(element, additive_identity(element))
+        return self.call(element, f"@llvm.vector.reduce.fadd.{mangled}", [start, vector], flags & FAST_MATH)
+
+    def call(self, type: Type, callee: str, arguments: Sequence[Value], flags: Flags = frozenset()) -> Value:
+        modifiers = "".join(f"{flag} " for flag in sorted(flags))
+        return self.emit(type, f"call {modifiers}{type} {callee}({typed(arguments)})", arguments)
+
+    def shuffle(self, first: Value, second: Value | None, mask: Mask, name: str | None = None) -> Value:
+        second = second or poison(first.type)
+        element = first.type.element
+        if (low := _constant_lanes(first)) and (high := _constant_lanes(second)):
+            lanes = [*low, *high]
+            return Constant.vector(element, ("poison" if n is None else lanes[n] for n in mask))
+        indices = Constant.vector(I32, ("poison" if n is None else str(n) for n in mask))
+        operands = [first, second, indices]
+        return self.emit(vector_of(len(mask), element), f"shufflevector {typed(operands)}", operands, name)
+
+    def fit(self, vector: Value, lanes: int) -> Value:
+        """Its low lanes, or all of them and then poison."""
+        have = vector.type.lanes
+        if have == lanes:
+            return vector
+        return self.shuffle(vector, None, [n if n < have else None for n in range(lanes)])
+
+    def concatenate(self, vectors: Sequence[Value]) -> Value:
+        """Joins neighbours round by round. Only the last vector may be shorter than the others."""
+        while len(vectors) > 1:
+            joined = [
+                self.shuffle(low, self.fit(high, low.type.lanes), range(low.type.lanes + high.type.lanes))
+                for low, high in zip(vectors[::2], vectors[1::2], strict=False)
+            ]
+            vectors = [*joined, *vectors[2 * len(joined) :]]
+        return vectors[0]
+
+    def extract(self, vector: Value, lane: int) -> Value:
+        if lanes := _constant_lanes(vector):
+            return Constant(vector.type.element, lanes[lane])
+        return self.emit(vector.type.element, f"extractelement {vector.type} {HOLE}, i64 {lane}", [vector])
+
+    def insert_lane(self, vector: Value, scalar: Value, lane: int, name: str | None = None) -> Value:
+        if isinstance(scalar, Constant) and (lanes := _constant_lanes(vector)):
+            return Constant.vector(scalar.type, [*lanes[:lane], scalar.text, *lanes[lane + 1 :]])
+        operands = [vector, scalar, number(I64, lane)]
+        return self.emit(vector.type, f"insertelement {typed(operands)}", operands, name)
+
+    def splat(self, scalar: Value, lanes: int) -> Value:
+        first = self.insert_lane(poison(vector_of(lanes, scalar.type)), scalar, 0, "splat.splatinsert")
+        return self.shuffle(first, None, [0] * lanes, "splat.splat")
+
+    def address(self, element: Type, base: Value, index: Value, inbounds: bool = True) -> Value:
+        if integer_value(index) == 0:
+            return base
+        template = f"getelementptr {'inbounds ' if inbounds else ''}{element}, {typed([base, index])}"
+        return self.emit(base.type, template, [base, index], "vec.gep")
+
+    def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
+        template = f"load {'volatile ' if volatile else ''}{type}, {pointer.type} {HOLE}, align {align}"
+        return self.emit(type, template, [pointer], "col.load" if type.lanes else None)
+
+    def store(self, value: Value, pointer: Value, align: int, volatile: bool = False) -> None:
+        template = f"store {'volatile ' if volatile else ''}{typed([value, pointer])}, align {align}"
+        self.emit(VOID, template, [value, pointer])
+
+    def masked_load(self, type: Type, pointer: Value, align: int, mask: Constant) -> Value:
+        arguments = f"{pointer.type} align {align} {HOLE}, {mask.type} {mask.text}, {type} zeroinitializer"
+        template = f"call {type} @llvm.masked.load({arguments})"
+        return self.insert(Instruction("masked.load", type, template, [pointer], "col.load"))
+
+    def masked_store(self, value: Value, pointer: Value, align: int, mask: Constant) -> None:
+        arguments = f"{value.type} {HOLE}, {pointer.type} align {align} {HOLE}, {mask.type} {mask.text}"
+        template = f"call void @llvm.masked.store({arguments})"
+        self.insert(Instruction("masked.store", VOID, template, [value, pointer]))
+
+    def start_block(self, block: Block) -> None:
+        self.new_blocks.append(block)
+        self.block = block
+
+    def when(self, condition: Value, name: str, body: Callable[[], None]) -> None:
+        """Runs the body on a condition that seldom holds."""
+        taken, after = Block(name), Block(f"{name}.done")
+        jump = branch(condition, taken, after)
+        jump.metadata["prof"] = '!{!"branch_weights", i32 1, i32 2000}'
+        self.insert(jump)
+        self.start_block(taken)
+        body()
+        self.insert(branch(after))
+        self.start_block(after)
+
+    def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
+        """Runs the body for 0, `step`, ... at least once, and gives the last of the values that it carries."""
+        type = self.module.layout.index_type()
+        entry, header, after = self.block, Block(name), Block(f"{name}.done")
+        self.insert(branch(header))
+        self.start_block(header)
+        initial = [number(type, 0), *carried]
+        merged = [Phi(type, f"{name}.iv"), *(Phi(value.type, "sum") for value in carried)]
+        for phi in merged:
+            self.insert(phi)
+        results = body(merged[0], list(merged[1:]))
+        following = self.binary("add", merged[0], number(type, step), "nuw", "nsw", name=f"{name}.step")
+        for phi, first, later in zip(merged, initial, [following, *results], strict=True):
+            phi.add_incoming(first, entry)
+            phi.add_incoming(later, self.block)
+        latch = branch(self.compare("ne", following, number(type, trips * step)), header, after)
+        # The tiler has chosen the unrolling; more of it only spills and bloats.
+        latch.metadata["llvm.loop"] = self.module.add_loop_metadata("unroll.disable")
+        self.insert(latch)
+        self.start_block(after)
+        return results

@@ -1,0 +1,198 @@
+"""A module as canonical text, cut into function definitions and everything between them."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from matrixopt.ir import syntax
+from matrixopt.ir.layout import DataLayout
+from matrixopt.ir.syntax import NAME
+from matrixopt.ir.types import PTR
+from matrixopt.ir.values import Constant
+
+_ATTRIBUTE = re.compile(r'("[^"]*")(?:="([^"]*)")?|(\w+)(\([^)]*\)|=\d+)?')
+
+
+class SourceLocation(NamedTuple):
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+def unescape(text: str) -> str:
+    """The characters that a quoted name or string stands for."""
+    raw = re.sub(
+        rb"\\([0-9A-F]{2}|\\)", lambda m: bytes.fromhex(m[1].decode().replace("\\", "5C")), text.encode()
+    )
+    return raw.decode(errors="replace")
+
+
+def _escape(text: str) -> str:
+    return "".join(chr(c) if 32 <= c < 127 and c not in b'"\\' else f"\\{c:02X}" for c in text.encode())
+
+
+class Definition:
+    """One function's text: the `define` line and the lines of its body."""
+
+    def __init__(self, module: "Module", header: str, body: str) -> None:
+        self.module = module
+        self.header = header
+        self.body = body
+
+    @cached_property
+    def _signature(self) -> re.Match[str]:
+        word = next(word for word in syntax.split(self.header[:-2], " ") if word.startswith("@"))
+        match = re.fullmatch(rf"@({NAME})\((.*)\)", word)
+        assert match is not None
+        return match
+
+    @property
+    def name(self) -> str:
+        return self._signature[1]
+
+    @property
+    def parameters(self) -> list[str]:
+        return [text for text in syntax.split(self._signature[2]) if text != "..."]
+
+    def _split_header(self) -> list[str]:
+        """The text up to the attribute group, the group, and the rest."""
+        start = self.header.index(self._signature[0]) + len(self._signature[0])
+        match = re.compile(r"((?: \w*unnamed_addr)?(?: addrspace\(\d+\))?)(?: (#\d+))?").match(
+            self.header, start
+        )
+        assert match is not None
+        return [self.header[: match.end(1)], match[2] or "", self.header[match.end() :]]
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """Keyed as they are spelled, so string attributes have their quotes."""
+        return self.module.attributes(self._split_header()[1])
+
+    def update_attributes(self, changes: dict[str, str | None]) -> None:
+        """Set attributes, or with `None` remove them, for this function alone."""
+        escaped = {key: value and _escape(value) for key, value in changes.items()}
+        merged = {key: value for key, value in (self.attributes | escaped).items() if value is not None}
+        before, _, after = self._split_header()
+        self.header = f"{before}{' ' + self.module.add_attributes(merged) if merged else ''}{after}"
+
+    def set_personality(self, symbol: str) -> None:
+        *words, brace = syntax.split(self.header[:-2], " ") + ["{"]
+        first_attachment = next((n for n, word in enumerate(words) if word.startswith("!")), len(words))
+        words.insert(first_attachment, f"personality ptr {symbol}")
+        self.header = " ".join([*words, brace])
+
+    def __str__(self) -> str:
+        return f"{self.header}\n{self.body}}}\n"
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        self.definitions: list[Definition] = []
+        self._between: list[str] = []  # before each definition, and after the last
+        self._added: dict[str, str] = {}  # new top-level text, and the name that it defines
+        self._attributes: dict[str, dict[str, str]] = {"": {}}
+        self.renumbered_blocks: dict[tuple[str, str], str] = {}
+        self.takes_block_addresses = "blockaddress(" in text
+        text, position = "\n" + text, 1
+        while (start := text.find("\ndefine ", position - 1) + 1) > 0:
+            body, end = text.index("\n", start) + 1, text.index("\n}\n", start) + 1
+            self._between.append(text[position:start])
+            self.definitions.append(Definition(self, text[start : body - 1], text[body:end]))
+            position = end + 2
+        self._between.append(text[position:])
+        self._top_level = "\n" + "".join(self._between)
+        self.triple = self._directive("triple")
+        self.layout = DataLayout(self._directive("datalayout"))
+
+    def _directive(self, name: str) -> str:
+        match = re.search(rf'\ntarget {name} = "(.*)"', self._top_level)
+        return match[1] if match else ""
+
+    def _table(self, pattern: str) -> dict[str, str]:
+        return dict(re.findall(rf"\n{pattern}", self._top_level))
+
+    @cached_property
+    def named_types(self) -> dict[str, str]:
+        return self._table(rf"(%{NAME}) = type (.*)")
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """For each global variable, `global` or `constant`. Aliases are left out."""
+        return self._table(rf"(@{NAME}) = (?:\w+(?:\(\w+\))? )*?(global|constant) ")
+
+    @cached_property
+    def _metadata(self) -> dict[str, str]:
+        return self._table(r"(!\d+) = (.*)")
+
+    @cached_property
+    def _groups(self) -> dict[str, str]:
+        return self._table(r"attributes (#\d+) = \{ (.*) \}")
+
+    @cached_property
+    def functions(self) -> dict[str, str]:
+        """The attribute group of each function, declared or defined."""
+        declared = self._table(rf"declare [^@\n]*(@{NAME})\(.*?(#\d+)?(?=\n)")
+        return declared | {f"@{each.name}": each._split_header()[1] for each in self.definitions}
+
+    def attributes(self, group: str) -> dict[str, str]:
+        if group not in self._attributes:
+            found = _ATTRIBUTE.findall(self._groups[group])
+            self._attributes[group] = {key or word: value or rest for key, value, word, rest in found}
+        return self._attributes[group]
+
+    def metadata_field(self, node: str | None, field: str) -> str | None:
+        match = re.search(rf'[( ]{field}: ("[^"]*"|[^,)]+)', self._metadata.get(node or "", ""))
+        return match[1] if match else None
+
+    def source_location(self, node: str | None) -> SourceLocation | None:
+        file = self.metadata_field(self.metadata_field(node, "scope"), "file")
+        name = self.metadata_field(file, "filename")
+        if name is None:
+            return None
+        line, column = (int(self.metadata_field(node, field) or 0) for field in ("line", "column"))
+        return SourceLocation(unescape(name[1:-1]), line, column)
+
+    def add_attributes(self, attributes: dict[str, str]) -> str:
+        spelled = " ".join(
+            f'{key}="{value}"' if key.startswith('"') else key + value for key, value in attributes.items()
+        )
+        group = self._add(f"#{len(self._groups) + len(self._added)}", f"attributes \0 = {{ {spelled} }}")
+        self._attributes[group] = attributes
+        return group
+
+    def add_loop_metadata(self, *properties: str) -> str:
+        node = f"!{len(self._metadata) + len(self._added)}"
+        hints = "".join(f', !{{!"llvm.loop.{each}"}}' for each in properties)
+        return self._add(node, f"{node} = distinct !{{{node}{hints}}}")
+
+    def add_constant(self, initializer: str, align: int) -> Constant:
+        number = len(self._added)
+        while f"@matrix.constant.{number}" in self.variables:
+            number += 1 << 20
+        text = f"\0 = private unnamed_addr constant {initializer}, align {align}"
+        return Constant(PTR, self._add(f"@matrix.constant.{number}", text))
+
+    def declare(self, name: str, prototype: str) -> None:
+        if name not in self.functions:
+            self._add(name, f"declare {prototype}")
+
+    def _add(self, name: str, text: str) -> str:
+        """Add `text`, whose hole is for `name`, unless the same text is there under another name."""
+        return self._added.setdefault(text, name)
+
+    def __str__(self) -> str:
+        parts = [self._between[0]]
+        for definition, following in zip(self.definitions, self._between[1:], strict=True):
+            parts += (str(definition), following)
+        parts += (f"\n{text}\n".replace("\0", name) for text, name in self._added.items())
+        text = "".join(parts)
+        if self.renumbered_blocks:
+            text = re.sub(rf'"[^"]*"|blockaddress\(@({NAME}), (%\d+)\)', self._renumber, text)
+        return text
+
+    def _renumber(self, address: re.Match[str]) -> str:
+        label = self.renumbered_blocks.get((address[1], address[2]))
+        return f"blockaddress(@{address[1]}, {label})" if label else address[0]

@@ -1,0 +1,268 @@
+"""The instructions that the passes look inside."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from matrixopt.ir.types import VOID, Shape, Type, vector_of
+from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value, integer_value
+
+Flags = frozenset[str]
+
+FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
+INTEGER_DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
+BINARY = INTEGER_DIVISIONS | set("add sub mul shl lshr ashr and or xor fadd fsub fmul fdiv frem".split())
+CASTS = frozenset("trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp bitcast".split())
+COMPARISONS = frozenset({"icmp", "fcmp"})
+LANEWISE_INTRINSICS = frozenset(
+    f"llvm.{name}"
+    for name in "abs fabs sqrt fma fmuladd copysign minnum maxnum minimum maximum minimumnum maximumnum "
+    "floor ceil trunc rint nearbyint round roundeven smin smax umin umax fshl fshr "
+    "sadd.sat uadd.sat ssub.sat usub.sat".split()
+)
+FUSED = "matrixopt.fused"  # metadata on an instruction that is best computed inside its users
+
+
+def spell(flags: Flags) -> str:
+    words = [*(flags - FAST_MATH), "fast"] if flags >= FAST_MATH else flags
+    return "".join(f"{word} " for word in sorted(words))
+
+
+def typed(operands: Sequence[Value]) -> str:
+    return ", ".join(f"{operand.type} {HOLE}" for operand in operands)
+
+
+@dataclass(frozen=True)
+class Operation:
+    """What is done to each lane, at any width."""
+
+    opcode: str  # or the name of an intrinsic
+    element: Type  # of the result
+    flags: Flags = frozenset()
+    predicate: str = ""
+
+    def template(self, result: Type, operands: Sequence[Value]) -> str:
+        flags = spell(self.flags)
+        if self.opcode in LANEWISE_INTRINSICS:
+            return f"call {flags}{result} @{self.opcode}.{result.mangled}({typed(operands)})"
+        if self.opcode in CASTS:
+            return f"{self.opcode} {flags}{typed(operands)} to {result}"
+        if self.opcode in BINARY or self.opcode in COMPARISONS:
+            predicate = f"{self.predicate} " if self.predicate else ""
+            return f"{self.opcode} {flags}{predicate}{operands[0].type} {HOLE}, {HOLE}"
+        return f"{self.opcode} {flags}{typed(operands)}"
+
+
+class Elementwise(Instruction):
+    """Lane n of the result depends on lane n of each vector operand, and on any scalar ones."""
+
+    __match_args__ = ("opcode", "operands")
+
+    def __init__(self, operation: Operation, operands: Sequence[Value], name: str | None = None) -> None:
+        lanes = max(operand.type.lanes for operand in operands)
+        type = vector_of(lanes, operation.element) if lanes else operation.element
+        super().__init__(operation.opcode, type, operation.template(type, operands), operands, name)
+        self.operation = operation
+
+    @property
+    def flags(self) -> Flags:
+        return self.operation.flags
+
+    def set_flags(self, flags: Flags) -> None:
+        self.operation = replace(self.operation, flags=flags)
+        self.template = self.operation.template(self.type, self.operands)
+
+
+class Multiply(Instruction):
+    __match_args__ = ("left", "right")
+
+    def __init__(
+        self, left: Value, right: Value, shape: Shape, flags: Flags, name: str | None = None
+    ) -> None:
+        self.shape = shape
+        self.depth = left.type.lanes // shape.rows
+        super().__init__("multiply", vector_of(shape.size, left.type.element), "", [left, right], name)
+        self.set_flags(flags)
+
+    def set_flags(self, flags: Flags) -> None:
+        self.flags = flags
+        suffix = ".".join(each.type.mangled for each in (self, *self.operands))
+        arguments = (
+            f"{typed(self.operands)}, i32 {self.shape.rows}, i32 {self.depth}, i32 {self.shape.columns}"
+        )
+        self.template = f"call {spell(flags)}{self.type} @llvm.matrix.multiply.{suffix}({arguments})"
+
+    @property
+    def left(self) -> Value:
+        return self.operands[0]
+
+    @property
+    def right(self) -> Value:
+        return self.operands[1]
+
+    @property
+    def operand_shapes(self) -> tuple[Shape, Shape]:
+        return Shape(self.shape.rows, self.depth), Shape(self.depth, self.shape.columns)
+
+    @property
+    def may_reorder(self) -> bool:
+        return not self.type.is_float or "reassoc" in self.flags
+
+
+class Transpose(Instruction):
+    __match_args__ = ("source",)
+
+    def __init__(self, source: Value, source_shape: Shape, name: str | None = None) -> None:
+        self.source_shape = source_shape
+        self.shape = source_shape.transposed
+        type, (rows, columns) = source.type, source_shape
+        template = (
+            f"call {type} @llvm.matrix.transpose.{type.mangled}({type} {HOLE}, i32 {rows}, i32 {columns})"
+        )
+        super().__init__("transpose", type, template, [source], name)
+
+    @property
+    def source(self) -> Value:
+        return self.operands[0]
+
+
+class Access(Instruction):
+    """A load or store that is not atomic. The strided intrinsics have a shape; plain ones do not."""
+
+    shape: Shape | None = None
+    align = 1
+    volatile = False
+
+    @property
+    def _address(self) -> list[Value]:
+        return self.operands
+
+    @property
+    def pointer(self) -> Value:
+        return self._address[0]
+
+    @property
+    def stride(self) -> Value | None:
+        return self._address[1] if self.shape else None
+
+    @property
+    def accessed_type(self) -> Type:
+        return self.type
+
+    @property
+    def is_dense(self) -> bool:
+        """The lanes lie in memory in their order, with no gaps."""
+        if self.shape is None or self.stride is None:
+            return True
+        return self.shape.columns == 1 or integer_value(self.stride) == self.shape.rows
+
+
+class Load(Access):
+    pass
+
+
+class Store(Access):
+    @property
+    def _address(self) -> list[Value]:
+        return self.operands[1:]
+
+    @property
+    def value(self) -> Value:
+        return self.operands[0]
+
+    @property
+    def accessed_type(self) -> Type:
+        return self.value.type
+
+
+class Extract(Instruction):
+    """Operands: vector, index."""
+
+
+class Insert(Instruction):
+    """Operands: vector, element, index."""
+
+
+class Shuffle(Instruction):
+    """Operands: two vectors and the mask."""
+
+    @property
+    def mask(self) -> list[int | None]:
+        mask = self.operands[2]
+        assert isinstance(mask, Constant) and mask.elements is not None
+        spelled = {"poison": None, "undef": None, "zeroinitializer": 0}
+        return [spelled[lane] if lane in spelled else int(lane) for lane in mask.elements]
+
+    @property
+    def is_splat(self) -> bool:
+        """Every lane is lane 0 of the first operand."""
+        mask = self.operands[2]
+        return isinstance(mask, Constant) and mask.text == "zeroinitializer"
+
+
+def is_uniform(value: Value) -> bool:
+    """All lanes of this vector are the same, so it has every shape."""
+    if isinstance(value, Constant):
+        return value.uniform is not None
+    return isinstance(value, Shuffle) and value.is_splat
+
+
+def has_runtime_index(instruction: Value) -> bool:
+    return isinstance(instruction, Extract | Insert) and integer_value(instruction.operands[-1]) is None
+
+
+def is_intrinsic(instruction: Value) -> bool:
+    """One of the four `llvm.matrix.*` calls."""
+    if isinstance(instruction, Access):
+        return instruction.shape is not None
+    return isinstance(instruction, Multiply | Transpose)
+
+
+class Phi(Instruction):
+    """Operands alternate: a value, then the block that it comes from."""
+
+    def __init__(self, type: Type, name: str | None = None) -> None:
+        super().__init__("phi", type, f"phi {type} ", [], name)
+
+    @property
+    def incoming(self) -> Iterator[tuple[Value, Block]]:
+        for value, block in zip(self.operands[::2], self.operands[1::2], strict=True):
+            assert isinstance(block, Block)
+            yield value, block
+
+    def add_incoming(self, value: Value, block: Block) -> None:
+        self.template += f"{', ' if self.operands else ''}[ {HOLE}, {HOLE} ]"
+        self.add_operand(value)
+        self.add_operand(block)
+
+    def set_incoming(self, pairs: Sequence[tuple[Value, Block]]) -> None:
+        block, before = self.block, self.next
+        self.erase()
+        self.template, self.operands = self.template[: self.template.index(f"[ {HOLE}")], []
+        for pair in pairs:
+            self.add_incoming(*pair)
+        block.insert(self, before)
+
+
+def phis(block: Block) -> Iterator[Phi]:
+    current = block.first
+    while isinstance(current, Phi):
+        yield current
+        current = current.next
+
+
+class Address(Instruction):
+    """A `getelementptr`; its first operand is the base."""
+
+    offset: int | None = None  # in bytes, where that is plain to see
+
+
+class Call(Instruction):
+    """A direct call; the arguments are its first operands."""
+
+    callee = ""
+    attribute_group = ""
+
+
+def branch(*operands: Value) -> Instruction:
+    """To a block, or on a condition to one of two."""
+    return Instruction("br", VOID, f"br {typed(operands)}", operands)

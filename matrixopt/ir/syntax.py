@@ -1,0 +1,34 @@
+"""Cutting LLVM's canonical text at the top level, outside brackets and quotes."""
+
+import re
+
+NAME = r'(?:[-\w$.]+|"[^"]*")'
+
+_TOKEN = {separator: re.compile(rf'"[^"]*"|[(\[{{<]|[)\]}}>]|{separator}') for separator in (", ", " ")}
+_CONSTANT_EXPRESSIONS = frozenset(
+    "splat getelementptr bitcast addrspacecast inttoptr ptrtoint ptrtoaddr trunc add sub xor "
+    "extractelement insertelement shufflevector ptrauth dso_local_equivalent no_cfi".split()
+)
+
+
+def split(text: str, separator: str = ", ") -> list[str]:
+    parts, start, depth = [], 0, 0
+    for token in _TOKEN[separator].finditer(text):
+        found = token[0]
+        if found == separator:
+            if depth == 0:
+                parts.append(text[start : token.start()])
+                start = token.end()
+        elif found in "([{<":
+            depth += 1
+        elif found in ")]}>":
+            depth -= 1
+    return [*parts, text[start:]] if text else []
+
+
+def split_operand(text: str) -> tuple[str, str]:
+    """`ptr align 4 %p` gives the type `ptr` and the value `%p`."""
+    words = split(text, " ")
+    type_length = 2 if len(words) > 2 and words[1].startswith("addrspace(") else 1
+    first = next((n for n, word in enumerate(words) if word in _CONSTANT_EXPRESSIONS), len(words) - 1)
+    return " ".join(words[:type_length]), " ".join(words[first:])

@@ -1,0 +1,64 @@
+"""The builder that lowering uses: it knows the CPU, lends scratch memory and counts what it emits."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+
+from matrixopt.ir.builder import Builder, LoopBody
+from matrixopt.ir.values import Block, Instruction, Value
+from matrixopt.lower.frame import Frame, Slot
+from matrixopt.policy import Policy
+
+_KINDS = {
+    "load": "loads",
+    "masked.load": "loads",
+    "store": "stores",
+    "masked.store": "stores",
+    "shufflevector": "shuffles",
+    "insertelement": "shuffles",
+    "extractelement": "shuffles",
+}
+
+
+def kind_of(instruction: Instruction) -> str:
+    """`loads`, `stores`, `shuffles`, `arithmetic` on vectors, or `other`."""
+    is_arithmetic = instruction.type.lanes and instruction.opcode != "phi"
+    return _KINDS.get(instruction.opcode, "arithmetic" if is_arithmetic else "other")
+
+
+class Emitter(Builder):
+    def __init__(self, frame: Frame, policy: Policy, block: Block, schedules: dict[Hashable, object]) -> None:
+        super().__init__(frame.function.module, block)
+        self.frame = frame
+        self.policy = policy
+        self.target = policy.target
+        self.executed: Counter[str] = Counter()  # by kind, counting every trip of our loops
+        self.schedules = schedules  # the cost model's earlier choices
+        self.widest = 0  # bits in the widest vector so far
+        self._trips = 1
+        self._scratch: list[Slot] = []
+        self._scratch_in_use = 0
+
+    def insert(self, instruction: Instruction) -> Value:
+        self.executed[kind_of(instruction)] += self._trips
+        self.widest = max(self.widest, instruction.type.bits)
+        return super().insert(instruction)
+
+    def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
+        self._trips *= trips
+        results = super().loop(name, trips, step, carried, body)
+        self._trips //= trips
+        return results
+
+    def scratch(self, size: int) -> Value:
+        """Memory that is free again when the enclosing `scratch_scope` ends."""
+        if self._scratch_in_use == len(self._scratch):
+            self._scratch.append(self.frame.new_slot())
+        self._scratch_in_use += 1
+        return self._scratch[self._scratch_in_use - 1].reserve(size)
+
+    @contextmanager
+    def scratch_scope(self) -> Iterator[None]:
+        in_use = self._scratch_in_use
+        yield
+        self._scratch_in_use = in_use

@@ -1,0 +1,154 @@
+"""Assigning a matrix to its home in the cheapest way that the cost model knows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from matrixopt.ir.types import Shape
+from matrixopt.lower.candidates import is_prescribed, lanes_for, tilings
+from matrixopt.lower.cost import Meter
+from matrixopt.lower.emitter import Emitter
+from matrixopt.lower.matrix import Matrix, Span, Storage
+from matrixopt.lower.registers import Registers
+from matrixopt.lower.tiling import Tiler, Tiling, product_in
+
+_OVERLAP_CHECK_CYCLES = 5
+_WORTHWHILE = 0.97  # a less usual schedule must be this much cheaper to win
+
+
+@dataclass(frozen=True)
+class Part:
+    """One tiling, for some rows of the problem as it is or transposed."""
+
+    tiling: Tiling
+    rows: range
+    is_transposed: bool = False
+    is_flattened: bool = False  # all operands are dense, so the shape is taken to be one long column
+
+    def of(self, b: Emitter, destination: Storage, source: Matrix) -> tuple[Storage, Matrix]:
+        if self.is_flattened:
+            flat = _flattened(destination, source)
+            assert flat is not None
+            return flat
+        destination, source = _rows_of(b, self.rows, destination, source)
+        return (
+            (destination.transposed(), source.transposed()) if self.is_transposed else (destination, source)
+        )
+
+    def shape(self, whole: Shape) -> Shape:
+        if self.is_flattened:
+            return Shape(whole.size, 1)
+        shape = Shape(len(self.rows), whole.columns)
+        return shape.transposed if self.is_transposed else shape
+
+
+@dataclass(frozen=True)
+class Schedule:
+    parts: tuple[Part, ...]
+    cycles: float
+
+    def reads_before_writing(self, shape: Shape) -> bool:
+        """There is one tile, so the result may overlap the operands."""
+        part = self.parts[0]
+        tile, extent = part.tiling.tile, part.shape(shape)
+        return len(self.parts) == 1 and tile.rows >= extent.rows and tile.columns >= extent.columns
+
+    def run(self, b: Emitter, destination: Storage, source: Matrix) -> None:
+        for part in self.parts:
+            Tiler(b, part.tiling, assign).run(*part.of(b, destination, source))
+
+
+def assign(b: Emitter, destination: Storage, source: Matrix) -> Schedule:
+    """The two must not overlap, unless each element is made only from the one that it replaces."""
+    schedule = choose(b, destination, source, may_overlap=False)
+    schedule.run(b, destination, source)
+    return schedule
+
+
+def choose(b: Emitter, destination: Storage, source: Matrix, may_overlap: bool) -> Schedule:
+    key = destination.signature(), source.signature(), may_overlap
+    if key not in b.schedules:
+        b.schedules[key] = _Search(b, destination, source, may_overlap).best()
+    schedule = b.schedules[key]
+    assert isinstance(schedule, Schedule)
+    return schedule
+
+
+def _rows_of(b: Emitter, rows: range, destination: Storage, source: Matrix) -> tuple[Storage, Matrix]:
+    spans = Span(rows.start, len(rows)), Span(0, source.shape.columns)
+    return destination.window(b, *spans), source.window(b, *spans)
+
+
+def _flattened(destination: Storage, source: Matrix) -> tuple[Storage, Matrix] | None:
+    column = Shape(source.shape.size, 1)
+    flat_destination, flat_source = destination.reshaped(column), source.reshaped(column)
+    return (flat_destination, flat_source) if flat_destination and flat_source else None
+
+
+class _Search:
+    def __init__(self, b: Emitter, destination: Storage, source: Matrix, may_overlap: bool) -> None:
+        self.b = b
+        if isinstance(destination, Registers):  # pricing writes to it, and it would remember that
+            destination = replace(destination, lanes=list(destination.lanes))
+        self.destination = destination
+        self.source = source
+        self.may_overlap = may_overlap
+        self.product = product_in(source)
+        self.lanes = lanes_for(source, b.target)
+
+    def best(self) -> Schedule:
+        rows = range(self.source.shape.rows)
+        if is_prescribed(self.destination, self.source, self.b.policy):
+            return Schedule((Part(next(tilings(self.destination, self.source, self.b.policy)), rows),), 0)
+        best = self._best_for(rows)
+        # A few rows past the last full vector may fill lanes better as a problem of their own.
+        ragged = len(rows) % self.lanes
+        if (
+            self.product
+            and len(rows) > self.lanes
+            and 0 < ragged <= self.lanes // 2
+            and self.source.shape.columns > 1
+        ):
+            top, bottom = self._best_for(rows[:-ragged]), self._best_for(rows[-ragged:])
+            if (cycles := top.cycles + bottom.cycles) < best.cycles * _WORTHWHILE:
+                return Schedule(top.parts + bottom.parts, cycles)
+        return best
+
+    def _best_for(self, rows: range) -> Schedule:
+        best: Schedule | None = None
+        for part in self._parts(rows):
+            if best is None or self._least_cycles(part) < best.cycles * _WORTHWHILE:
+                schedule = self._priced(part)
+                if best is None or schedule.cycles < best.cycles * _WORTHWHILE:
+                    best = schedule
+        assert best is not None
+        return best
+
+    def _parts(self, rows: range) -> Iterator[Part]:
+        policy = self.b.policy
+        destination, source = _rows_of(self.b, rows, self.destination, self.source)
+        if not self.product and source.shape.columns > 1 and (flat := _flattened(destination, source)):
+            yield from (Part(each, rows, is_flattened=True) for each in tilings(*flat, policy))
+            if not any(isinstance(each, Registers) for each in source.walk()):
+                return
+        yield from (Part(each, rows) for each in tilings(destination, source, policy))
+        if source.shape.columns > 1 or (self.product and self.product.may_reorder):
+            if self.product or source.shape.rows == 1 or source.runs_across or destination.runs_across:
+                flipped = tilings(destination.transposed(), source.transposed(), policy)
+                yield from (Part(each, rows, is_transposed=True) for each in flipped)
+
+    def _least_cycles(self, part: Part) -> float:
+        """A bound that saves pricing most tilings of a large product."""
+        if self.product is None or part.tiling.uses_dot_products or part.tiling.is_flat:
+            return 0
+        shape, vector = part.shape(self.source.shape), part.tiling.vector
+        vectors = -(-shape.rows // vector.rows) * -(-shape.columns // vector.columns)
+        return 1.15 * vectors * self.product.depth / self.b.target.arithmetic_ports
+
+    def _priced(self, part: Part) -> Schedule:
+        meter = Meter(self.b)
+        schedule = Schedule((part,), 0)
+        schedule.run(meter, self.destination, self.source)
+        is_whole = len(part.rows) == self.source.shape.rows
+        is_safe = is_whole and schedule.reads_before_writing(self.source.shape)
+        needs_check = self.may_overlap and not is_safe and part.rows.start == 0
+        return replace(schedule, cycles=meter.cycles + _OVERLAP_CHECK_CYCLES * needs_check)

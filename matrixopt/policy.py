@@ -1,0 +1,84 @@
+"""What tells the two pipelines apart, for one function."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from matrixopt.ir.module import Definition
+from matrixopt.ir.ops import Flags
+from matrixopt.ir.syntax import NAME
+from matrixopt.ir.types import Shape, Type, parse_type
+from matrixopt.options import Options
+from matrixopt.target import Target, find_target
+
+MAX_ELEMENTS = 1 << 26  # in one matrix: 8192x8192
+MAX_COLUMN_ELEMENTS = 256  # column form unrolls everything, so larger matrices become loops
+_MAX_REGISTERS = 8  # for one matrix: a product needs room for three
+_LEGAL_WIDTH = '"min-legal-vector-width"'
+
+
+@dataclass(frozen=True)
+class Policy:
+    options: Options
+    target: Target
+    tuned: bool  # otherwise column form
+
+    @cached_property
+    def register_bits(self) -> int:
+        return max(self.target.vector_bits, 64)
+
+    def fits_registers(self, type: Type) -> bool:
+        if not self.tuned:
+            return type.lanes <= MAX_COLUMN_ELEMENTS
+        return type.lanes <= _MAX_REGISTERS * self.target.lanes(type.element)
+
+    def follows_opt(self, *types: Type) -> bool:
+        """Values of these types are lowered to the very instructions that opt gives."""
+        return not self.tuned and all(self.fits_registers(type) for type in types)
+
+    def column_lanes(self, element: Type) -> int:
+        return max(1, self.target.column_bits // element.bits)
+
+    def float_flags(self, type: Type, flags: Flags) -> Flags:
+        return flags | {"contract"} if type.is_float and self.options.matrix_allow_contract else flags
+
+    def as_written(self, shape: Shape) -> Shape:
+        """The user's name for a shape: we hold row-major matrices transposed."""
+        return shape.transposed if self.options.matrix_default_layout == "row-major" else shape
+
+
+def policy_for(definition: Definition, options: Options, tuned: bool) -> Policy:
+    attributes = definition.attributes
+    keys = ("target-cpu", "target-features", "tune-cpu", "prefer-vector-width")
+    target = find_target(definition.module.triple, *(attributes.get(f'"{key}"', "") for key in keys))
+    if _is_held_to_256_bits(definition, target) and _passes_wide_vectors(definition):
+        target = replace(target, vector_bits=256)
+    return Policy(options, target, tuned)
+
+
+def allow_full_width(definition: Definition, target: Target) -> None:
+    """Stop the back end from cutting each of our 512-bit vectors in two."""
+    if _is_held_to_256_bits(definition, target):
+        definition.update_attributes({_LEGAL_WIDTH: "512"})
+
+
+def _is_held_to_256_bits(definition: Definition, target: Target) -> bool:
+    legal = definition.attributes.get(_LEGAL_WIDTH, "")
+    return target.vector_bits > 256 and legal.isdigit() and int(legal) <= 256
+
+
+def _passes_wide_vectors(definition: Definition) -> bool:
+    """Making 512 bits legal would change how this function, or one that it calls, takes its arguments."""
+    calls = re.findall(
+        r"^  (?:\S+ = )?(?:\w*tail )?(?:call|invoke) (?![^(\n]*@llvm\.)(.*)", definition.body, re.M
+    )
+    pending = [definition.header, *calls]
+    seen: set[str] = set()
+    while pending:
+        text = re.sub(r"\b(?:byval|sret|byref|elementtype)\([^)]*\)", "", pending.pop())
+        if any(parse_type(vector).bits > 256 for vector in re.findall(r"<\d+ x \w+>", text)):
+            return True
+        names = definition.module.named_types.keys() & set(re.findall(rf"%{NAME}", text)) - seen
+        seen |= names
+        pending += (definition.module.named_types[name] for name in names)
+    return False

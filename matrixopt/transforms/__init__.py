@@ -1,0 +1,1 @@
+"""Matrix IR to matrix IR. Each module is one pass over one function."""

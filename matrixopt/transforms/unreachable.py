@@ -1,0 +1,24 @@
+"""Take vector work out of blocks that never run, where an instruction may even use itself."""
+
+from matrixopt.analysis.flow import Flow
+from matrixopt.ir.function import Function
+from matrixopt.ir.ops import Access, phis
+from matrixopt.ir.values import Constant, poison
+
+
+def clear_unreachable(function: Function) -> None:
+    flow = Flow(function)
+    for block in (each for each in function.blocks if not flow.reaches(each)):
+        for successor in block.successors:
+            for phi in phis(successor):
+                for n, (_, source) in enumerate(list(phi.incoming)):
+                    if source is block and phi.type.lanes:
+                        phi.set_operand(2 * n, poison(phi.type))
+        for instruction in block:
+            for n, operand in enumerate(instruction.operands):
+                if operand.type.lanes and not isinstance(operand, Constant):
+                    instruction.set_operand(n, poison(operand.type))
+            type = instruction.accessed_type if isinstance(instruction, Access) else instruction.type
+            if type.lanes and instruction is not block.last:
+                instruction.replace_with(poison(instruction.type))
+                instruction.erase()
