@@ -164,8 +164,10 @@ class Builder:
     def address(self, element: Type, base: Value, index: Value, inbounds: bool = True) -> Value:
         if integer_value(index) == 0:
             return base
-        template = f"getelementptr {'inbounds ' if inbounds else ''}{element}, {typed([base, index])}"
-        return self.emit(base.type, template, [base, index], "vec.gep")
+        opcode = "getelementptr inbounds" if inbounds else "getelementptr"
+        if isinstance(base, Constant) and isinstance(index, Constant):
+            return Constant(base.type, f"{opcode} ({element}, {base.type} {base.text}, {index.type} {index.text})")
+        return self.emit(base.type, f"{opcode} {element}, {typed([base, index])}", [base, index], "vec.gep")
 
     def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
         template = f"load {'volatile ' if volatile else ''}{type}, {pointer.type} {HOLE}, align {align}"

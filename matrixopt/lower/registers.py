@@ -92,4 +92,5 @@ class Registers(Storage):
     def signature(self) -> Hashable:
         numbers: dict[Value, int] = {}
         lanes = (lane and (numbers.setdefault(lane[0], len(numbers)), lane[1]) for lane in self.flat_lanes())
-        return self.shape, self.element, tuple(lanes), tuple(value.type for value in numbers)
+        layout = self.row_step, self.column_step, tuple(lanes), tuple(value.type for value in numbers)
+        return self.shape, self.element, layout
