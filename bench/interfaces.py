@@ -1,0 +1,115 @@
+"""The launcher, -filetype=obj and the Python call against the clang pipeline: run time and build time."""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import matrixopt
+from bench.kernels.cases import Case, Selection
+from bench.kernels.sources import matrix_source
+from bench.report import Figure, conclude, number, print_table
+from bench.toolchain import (
+    CLANG,
+    Flags,
+    Route,
+    Source,
+    ToolError,
+    clang,
+    front_end,
+    installed_script,
+    matrixopt_command,
+    run,
+    through_pipeline,
+)
+from bench.whole_programs import FLAGS, Build, Field, build_all, build_with, race_programs
+
+NO_PASSES: Flags = ("-Xclang", "-disable-llvm-passes")
+PIPELINE = "clang pipeline"
+ALLOWED_SLOWDOWN = 1.05
+
+
+def through_launcher(source: Source, flags: Flags, output: Path) -> None:
+    file = output.with_suffix(".cpp" if source.language == "c++" else ".c")
+    file.write_text(source.text, encoding="utf-8")
+    run(installed_script("matrixopt-cc"), CLANG, *flags, "-fenable-matrix", "-c", file, "-o", output)
+
+
+def through_object_writer(source: Source, flags: Flags, output: Path) -> None:
+    raw = front_end(source, (*flags, *NO_PASSES))
+    run(*matrixopt_command(), "-O2", "-filetype=obj", "-o", output, stdin=raw)
+
+
+def through_python(source: Source, flags: Flags, output: Path) -> None:
+    """The call does all the optimising; clang only turns its text into machine code."""
+    try:
+        optimised = matrixopt.optimize(front_end(source, (*flags, *NO_PASSES)), opt_level=2)
+    except matrixopt.MatrixOptError as error:
+        raise ToolError(str(error)) from error
+    clang(Source(optimised, "ir"), *flags, *NO_PASSES, "-c", "-o", output)
+
+
+ROUTES: dict[str, Route] = {
+    PIPELINE: through_pipeline,
+    "matrixopt-cc": through_launcher,
+    "-filetype=obj": through_object_writer,
+    "Python call": through_python,
+}
+
+
+def _build_seconds(route: Route, source: Source, output: Path, repeats: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        route(source, FLAGS, output)
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(repeats))
+
+
+def _build_times(routes: Sequence[str], output: Path, repeats: int) -> dict[str, dict[str, float]]:
+    many = Selection(classes=("5-16", "17-40"), modes=("native",), count=2).cases()
+    inputs = {
+        "one 4x4 product": matrix_source([Case("2-4", "ab", "float", (4, 4, 4))]),
+        f"{len(many)} kernels": matrix_source(many),
+    }
+    seconds = {
+        label: {name: _build_seconds(ROUTES[name], source, output, repeats) for name in routes}
+        for label, source in inputs.items()
+    }
+    rows = ([label, *map(number, times.values())] for label, times in seconds.items())
+    print_table("Seconds from C to object", ("input", *routes), rows)
+    return seconds
+
+
+def _slowdowns(fields: dict[str, Field]) -> dict[str, dict[str, float]]:
+    slowdowns = {
+        program: {name: ns / field.times[PIPELINE] for name, ns in field.times.items()}
+        for program, field in fields.items()
+        if PIPELINE in field.times
+    }
+    rows = ([program, *(number(row.get(name)) for name in ROUTES)] for program, row in slowdowns.items())
+    print_table("Step time over that of the clang pipeline", ("program", *ROUTES), rows)
+    return slowdowns
+
+
+def measure_interfaces(programs: Sequence[str], rounds: int, repeats: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+
+        def build(name: str, program: str) -> Build:
+            return build_with(ROUTES[name], program, Path(folder, f"{program} {name}"))
+
+        fields = race_programs(build_all(programs, {name: partial(build, name) for name in ROUTES}), rounds)
+        slowdowns = _slowdowns(fields)
+        working = [name for name in ROUTES if any(name in row for row in slowdowns.values())]
+        seconds = _build_times(working, Path(folder, "timed.o"), repeats)
+    figures = []
+    for name in (name for name in working if name != PIPELINE):
+        ratios = [row[name] for row in slowdowns.values() if name in row]
+        for label, value in (("geometric mean", geometric_mean(ratios)), ("worst", max(ratios))):
+            figures.append(Figure(f"{name}: step time, {label}", value, ALLOWED_SLOWDOWN, at_most=True))
+    failures = [
+        f"{program}, {name}: {why}" for program, f in fields.items() for name, why in f.dropped.items()
+    ]
+    conclude("interfaces", figures, {"slowdowns": slowdowns, "build_seconds": seconds}, failures)

@@ -1,0 +1,1 @@
+"""Single operations through plain pointers, against clang and the libraries."""
