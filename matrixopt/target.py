@@ -23,6 +23,7 @@ class Target:
     shuffle_ports: int = 1
     vector_ports: int = 3  # arithmetic and shuffles together
     load_ports: int = 2
+    wide_load_slots: float = 1  # of a load port, for a load or broadcast into more than 256 bits
     latency: int = 4  # of one step of a floating sum
     level1_bytes: int = 32 << 10
     level2_bytes: int = 256 << 10
@@ -56,6 +57,7 @@ AVX512 = replace(
     registers=32,
     masked_from_bits=32,
     permutes_freely=True,
+    wide_load_slots=1.8,  # measured on Ice Lake, where this bounds a kernel with one broadcast to each FMA
     widest_multiply=64,
     level2_bytes=1 << 20,
     column_bits=512,

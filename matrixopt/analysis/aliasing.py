@@ -8,7 +8,14 @@ from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Access, Address, Call, Load, Store
 from matrixopt.ir.reader import constant_offset
 from matrixopt.ir.types import PTR
-from matrixopt.ir.values import Argument, Constant, Instruction, Value, identity, integer_value
+from matrixopt.ir.values import (
+    Argument,
+    Constant,
+    Instruction,
+    Value,
+    identity,
+    integer_value,
+)
 
 _CALLS = frozenset({"call", "tail", "notail", "musttail", "invoke", "callbr"})
 # An atomic load or a fence can make another thread's writes visible; an exit from a handler frees its object.

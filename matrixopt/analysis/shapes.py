@@ -11,7 +11,17 @@ from itertools import islice
 
 from matrixopt.ir import ops
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Access, Elementwise, Extract, Insert, Multiply, Phi, Shuffle, Store, Transpose
+from matrixopt.ir.ops import (
+    Access,
+    Elementwise,
+    Extract,
+    Insert,
+    Multiply,
+    Phi,
+    Shuffle,
+    Store,
+    Transpose,
+)
 from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.policy import Policy

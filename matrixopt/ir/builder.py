@@ -3,9 +3,25 @@
 from collections.abc import Callable, Sequence
 
 from matrixopt.ir.module import Module
-from matrixopt.ir.ops import FAST_MATH, Elementwise, Flags, Operation, Phi, branch, typed
-from matrixopt.ir.types import I1, I32, I64, VOID, Type, vector_of
-from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value, integer_value, poison
+from matrixopt.ir.ops import (
+    FAST_MATH,
+    Elementwise,
+    Flags,
+    Operation,
+    Phi,
+    branch,
+    typed,
+)
+from matrixopt.ir.types import I1, I8, I32, I64, VOID, Type, vector_of
+from matrixopt.ir.values import (
+    HOLE,
+    Block,
+    Constant,
+    Instruction,
+    Value,
+    integer_value,
+    poison,
+)
 
 Mask = Sequence[int | None]
 LoopBody = Callable[[Value, list[Value]], list[Value]]
@@ -166,8 +182,15 @@ class Builder:
             return base
         opcode = "getelementptr inbounds" if inbounds else "getelementptr"
         if isinstance(base, Constant) and isinstance(index, Constant):
-            return Constant(base.type, f"{opcode} ({element}, {base.type} {base.text}, {index.type} {index.text})")
+            return Constant(
+                base.type, f"{opcode} ({element}, {base.type} {base.text}, {index.type} {index.text})"
+            )
         return self.emit(base.type, f"{opcode} {element}, {typed([base, index])}", [base, index], "vec.gep")
+
+    def align_up(self, pointer: Value, align: int) -> Value:
+        type = self.module.layout.index_type(pointer.type)
+        past = self.address(I8, pointer, number(type, align - 1))
+        return self.call(pointer.type, "@llvm.ptrmask", [past, number(type, -align)])
 
     def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
         template = f"load {'volatile ' if volatile else ''}{type}, {pointer.type} {HOLE}, align {align}"

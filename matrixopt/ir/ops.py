@@ -10,14 +10,46 @@ Flags = frozenset[str]
 
 FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 INTEGER_DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
-BINARY = INTEGER_DIVISIONS | set("add sub mul shl lshr ashr and or xor fadd fsub fmul fdiv frem".split())
-CASTS = frozenset("trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp bitcast".split())
+BINARY = INTEGER_DIVISIONS | set(
+    ["add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv", "frem"]
+)
+CASTS = frozenset(
+    ["trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp", "bitcast"]
+)
 COMPARISONS = frozenset({"icmp", "fcmp"})
 LANEWISE_INTRINSICS = frozenset(
     f"llvm.{name}"
-    for name in "abs fabs sqrt fma fmuladd copysign minnum maxnum minimum maximum minimumnum maximumnum "
-    "floor ceil trunc rint nearbyint round roundeven smin smax umin umax fshl fshr "
-    "sadd.sat uadd.sat ssub.sat usub.sat".split()
+    for name in [
+        "abs",
+        "fabs",
+        "sqrt",
+        "fma",
+        "fmuladd",
+        "copysign",
+        "minnum",
+        "maxnum",
+        "minimum",
+        "maximum",
+        "minimumnum",
+        "maximumnum",
+        "floor",
+        "ceil",
+        "trunc",
+        "rint",
+        "nearbyint",
+        "round",
+        "roundeven",
+        "smin",
+        "smax",
+        "umin",
+        "umax",
+        "fshl",
+        "fshr",
+        "sadd.sat",
+        "uadd.sat",
+        "ssub.sat",
+        "usub.sat",
+    ]
 )
 FUSED = "matrixopt.fused"  # metadata on an instruction that is best computed inside its users
 

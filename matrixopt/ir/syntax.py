@@ -6,8 +6,25 @@ NAME = r'(?:[-\w$.]+|"[^"]*")'
 
 _TOKEN = {separator: re.compile(rf'"[^"]*"|[(\[{{<]|[)\]}}>]|{separator}') for separator in (", ", " ")}
 _CONSTANT_EXPRESSIONS = frozenset(
-    "splat getelementptr bitcast addrspacecast inttoptr ptrtoint ptrtoaddr trunc add sub xor "
-    "extractelement insertelement shufflevector ptrauth dso_local_equivalent no_cfi".split()
+    [
+        "splat",
+        "getelementptr",
+        "bitcast",
+        "addrspacecast",
+        "inttoptr",
+        "ptrtoint",
+        "ptrtoaddr",
+        "trunc",
+        "add",
+        "sub",
+        "xor",
+        "extractelement",
+        "insertelement",
+        "shufflevector",
+        "ptrauth",
+        "dso_local_equivalent",
+        "no_cfi",
+    ]
 )
 
 

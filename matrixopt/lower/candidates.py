@@ -133,11 +133,13 @@ def _elementwise(destination: Storage, source: Matrix, lanes: int, target: Targe
 
 def _products(product: Product, lanes: int, target: Target) -> Iterator[Tiling]:
     shape, left, right = product.shape, product.left, product.right
-    for vector in _vector_shapes(shape, lanes, product.element.bits):
+    for vector in dict.fromkeys(
+        _vector_shapes(shape, lanes, product.element.bits) + _blocks(product, lanes, target)
+    ):
         tiling = _register_tile(product, vector, lanes, target, gathers=left.runs_across)
         variants = [tiling]
         is_reread = tiling.tile.columns < shape.columns or left.runs_across
-        if vector.columns == 1 and is_reread and not _is_aligned(left, lanes):
+        if (vector.columns == 1 or left.runs_across) and is_reread and not _is_aligned(left, lanes):
             packed = _register_tile(product, vector, lanes, target, gathers=False)
             variants.append(replace(packed, packs_left=True))
             if _panel_is_scattered(product, tiling, target):
@@ -151,6 +153,16 @@ def _products(product: Product, lanes: int, target: Target) -> Iterator[Tiling]:
         yield Tiling(shape, Shape(lanes, 1), is_flat=True)
     if product.may_reorder and shape.rows == 1 and product.depth > 1 and lanes > 1:
         yield _dot_products(product, lanes, target)
+
+
+def _blocks(product: Product, lanes: int, target: Target) -> list[Shape]:
+    """Vectors that hold a few rows of a few columns waste fewer lanes on a ragged edge, and need fewer
+    broadcasts; half-width ones load faster."""
+    rows, columns = product.shape
+    if not target.permutes_freely or lanes < 8 or rows > 4 * lanes:
+        return []
+    shapes = [Shape(lanes // span, span) for span in (2, 4) if columns > span // 2 and rows > lanes // span]
+    return shapes + [Shape(lanes // 2, 1)] * (lanes // 2 < rows <= lanes)
 
 
 def _is_aligned(matrix: Matrix, lanes: int) -> bool:
@@ -170,16 +182,17 @@ def _panel_is_scattered(product: Product, tiling: Tiling, target: Target) -> boo
 def _register_tile(product: Product, vector: Shape, lanes: int, target: Target, gathers: bool) -> Tiling:
     """The tile of accumulators that keeps the multipliers busiest, and how far to unroll it."""
     count, depth = _count(product.shape, vector), product.depth
-    batch = (
-        min(lanes, _WIDEST_TRANSPOSE, depth) if gathers else 1
-    )  # a transposed factor comes this many at a time
-    spare = 1 + (not target.has_fma or "contract" not in product.flags) + (vector.columns > 1) * 4
+    # A transposed factor is read a square at a time.
+    batch = min(vector.rows, _WIDEST_TRANSPOSE, depth) if gathers else 1
+    is_shuffled = vector.columns > 1  # then each span of the right factor holds a register of its own
+    spare = 1 + (not target.has_fma or "contract" not in product.flags) + 2 * is_shuffled
     options = [
         Shape(strips, min(count.columns, spans))
-        for strips in range(1, min(count.rows, 1 if gathers else 8) + 1)
-        if (spans := max(strips == 1, (target.registers - spare - strips * batch) // strips))
+        for strips in range(1, min(count.rows, 8) + 1)
+        if (spans := max(strips == 1, (target.registers - spare - strips * batch) // (strips + is_shuffled)))
+        > 0
     ]
-    best = min(options, key=lambda tile: _tile_cycles(count, tile, depth, target))
+    best = min(options, key=lambda tile: _tile_cycles(count, tile, vector, depth, target))
     tile = Shape(best.rows * vector.rows, best.columns * vector.columns)
     ways = max(1, min(target.arithmetic_ports * target.latency // best.size, depth // 4))
     ways = ways if product.element.is_float and product.may_reorder else 1
@@ -195,15 +208,14 @@ def _register_tile(product: Product, vector: Shape, lanes: int, target: Target, 
     return Tiling(tile, vector, block=block, unroll=unroll if has_loop else None, ways=ways)
 
 
-def _tile_cycles(count: Shape, tile: Shape, depth: int, target: Target) -> float:
+def _tile_cycles(count: Shape, tile: Shape, vector: Shape, depth: int, target: Target) -> float:
+    """A quick estimate, to pick one tile for the cost model to price."""
     total = 0.0
     for down, strips in cut(count.rows, tile.rows, 1):
         for across, spans in cut(count.columns, tile.columns, 1):
-            sums, loads = strips * spans, 1.5 * strips + spans
-            step = (
-                max(sums / target.arithmetic_ports, loads / target.load_ports, target.latency) + 0.1 * loads
-            )
-            total += down * across * (depth * step + 2 * target.latency)
+            work, loads = strips * spans + 1.5 * spans * (vector.columns > 1), 1.5 * strips + spans
+            step = max(work / target.arithmetic_ports, loads * target.wide_load_slots / target.load_ports)
+            total += down * across * (depth * (max(step, target.latency) + 0.1 * loads) + 2 * target.latency)
     return total
 
 

@@ -29,6 +29,7 @@ class _Work:
     shuffles: float = 0
     loads: float = 0
     stores: float = 0
+    moves: float = 0
     chain: float = 0
     widest: int = 0
     inner_cycles: float = 0
@@ -49,7 +50,7 @@ class Meter(Emitter):
     def _cycles(self, chain_share: float) -> float:
         work, target = self._work, self.target
         vector_ports = target.arithmetic_ports if work.widest > 256 else target.vector_ports
-        total = work.arithmetic + work.shuffles + work.loads + work.stores
+        total = work.arithmetic + work.shuffles + work.loads + work.stores + work.moves
         busiest = max(
             work.arithmetic / target.arithmetic_ports,
             work.shuffles / target.shuffle_ports,
@@ -105,8 +106,11 @@ class Meter(Emitter):
         size = type.bits // 8
         return max(1, type.bits / self.policy.register_bits) * (1 + max(0, size - align) / _CACHE_LINE)
 
+    def _slots(self, loaded: Type) -> float:
+        return self.target.wide_load_slots if loaded.bits > 256 else 1
+
     def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
-        self._work.loads += self._accesses(type, align)
+        self._work.loads += self._accesses(type, align) * self._slots(type)
         self._loaded.add(value := Value(type))
         return value
 
@@ -116,7 +120,7 @@ class Meter(Emitter):
     def masked_load(self, type: Type, pointer: Value, align: int, mask: Constant) -> Value:
         self._set_up(mask.text)
         self._work.arithmetic += 1
-        self._work.loads += self._accesses(type, align)
+        self._work.loads += self._accesses(type, align) * self._slots(type)
         return Value(type)
 
     def masked_store(self, value: Value, pointer: Value, align: int, mask: Constant) -> None:
@@ -128,28 +132,37 @@ class Meter(Emitter):
         self._constants.add(mask)
 
     def splat(self, scalar: Value, lanes: int) -> Value:
-        is_free = lanes == 1 or isinstance(scalar, Constant) or self._broadcasts(scalar)
-        self._work.shuffles += not is_free
-        return Value(vector_of(lanes, scalar.type))
+        result = Value(vector_of(lanes, scalar.type))
+        if lanes > 1 and not isinstance(scalar, Constant) and not self._broadcast(scalar, result.type):
+            self._work.shuffles += 1
+        return result
 
-    def _broadcasts(self, value: Value) -> bool:
-        return self.target.broadcasts_loads and value in self._loaded and value.type.bits >= 32
+    def _broadcast(self, value: Value, result: Type) -> bool:
+        """Fold a repetition into the load that it repeats, if the CPU can."""
+        can = self.target.broadcasts_loads and value in self._loaded and value.type.bits >= 32
+        self._work.loads += (self._slots(result) - 1) * can
+        return can
 
     def shuffle(self, first: Value, second: Value | None, mask: Mask, name: str | None = None) -> Value:
         result = Value(vector_of(len(mask), first.type.element))
         lanes = [(n, index) for n, index in enumerate(mask) if index is not None]
         width = first.type.lanes
-        if isinstance(first, Constant) or all(n == index for n, index in lanes):
+        if isinstance(first, Constant) or all(n == index < width for n, index in lanes):
             return result
-        if self._broadcasts(first) and all(n % width == index for n, index in lanes):
+        if all(n % width == index for n, index in lanes) and self._broadcast(first, result.type):
             return result
         if self.target.multiplies_by_lane and len({index for _, index in lanes}) == 1:
             return result
         self._note_width(result.type)
-        self._work.shuffles += self._shuffle_price(first.type, second is not None, lanes, len(mask))
+        if second in self._loaded and len(mask) > width and all(n == index for n, index in lanes):
+            self._work.arithmetic += 1  # an insertion from memory is a blend
+        else:
+            self._work.shuffles += self._shuffle_price(first.type, second is not None, lanes, result.type)
         return result
 
-    def _shuffle_price(self, source: Type, has_two: bool, lanes: list[tuple[int, int]], length: int) -> float:
+    def _shuffle_price(
+        self, source: Type, has_two: bool, lanes: list[tuple[int, int]], result: Type
+    ) -> float:
         """One instruction makes a regular pattern. Others load an index vector, and may need a blend."""
         width, segment = source.lanes, max(1, SEGMENT_BITS // source.element.bits)
         moves_segments = all(n % segment == index % segment for n, index in lanes)
@@ -159,7 +172,8 @@ class Meter(Emitter):
         if stays_in_segment and _is_interleave(lanes, width, segment):
             return 1
         key = tuple(lanes)
-        self._work.loads += key not in self._constants and length > 2
+        self._work.loads += self._slots(result) * (key not in self._constants and result.lanes > 4)
+        self._work.moves += has_two and self.target.permutes_freely  # it overwrites one of its operands
         self._constants.add(key)
         if self.target.permutes_freely:
             return 1 if source.element.bits > 16 else 2

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from matrixopt.ir.builder import Builder, LoopBody
 from matrixopt.ir.values import Block, Instruction, Value
-from matrixopt.lower.frame import Frame, Slot
+from matrixopt.lower.frame import ALIGNMENT, Frame, Slot
 from matrixopt.policy import Policy
 
 _KINDS = {
@@ -56,6 +57,15 @@ class Emitter(Builder):
             self._scratch.append(self.frame.new_slot())
         self._scratch_in_use += 1
         return self._scratch[self._scratch_in_use - 1].reserve(size)
+
+    def spare(self, size: int) -> Value:
+        """Scratch that is seldom touched. It is aligned at run time, which spares the function from aligning
+        its stack, and stops SROA from copying a `select` of this pointer into every address made from it."""
+        return self.align_up(self._spare.reserve(size + ALIGNMENT), ALIGNMENT)
+
+    @cached_property
+    def _spare(self) -> Slot:
+        return self.frame.new_slot(align=1)
 
     @contextmanager
     def scratch_scope(self) -> Iterator[None]:

@@ -18,6 +18,7 @@ class Slot:
     """Storage that temporaries take turns to use. It grows to fit the largest."""
 
     pointer: Value
+    align: int
     size: int = 0
 
     def reserve(self, size: int) -> Value:
@@ -33,8 +34,8 @@ class Frame:
     def __post_init__(self) -> None:
         self._static = [each for each in self.function.blocks[0] if _is_static_alloca(each)]
 
-    def new_slot(self) -> Slot:
-        self.slots.append(Slot(Value(self.function.module.layout.stack_pointer)))
+    def new_slot(self, align: int = ALIGNMENT) -> Slot:
+        self.slots.append(Slot(Value(self.function.module.layout.stack_pointer), align))
         return self.slots[-1]
 
     def finish(self) -> None:
@@ -47,7 +48,7 @@ class Frame:
                 heap.append(slot)
                 continue
             space = slot.pointer.type.text.removeprefix("ptr").replace(" ", ", ")
-            template = f"alloca [{slot.size} x i8], align {ALIGNMENT}{space}"
+            template = f"alloca [{slot.size} x i8], align {slot.align}{space}"
             self._static.append(Instruction("alloca", slot.pointer.type, template, [], "matrix"))
             entry.insert(self._static[-1], entry.first)
             slot.pointer.replace_with(self._static[-1])
@@ -87,8 +88,7 @@ class _Heap:
             PTR, "@malloc", [number(self.size_type, sum(each.size for each in slots) + ALIGNMENT)]
         )
         b.when(b.compare("eq", memory, Constant(PTR, "null")), "out.of.memory", self._trap)
-        rounded_up = b.address(I8, memory, number(self.size_type, ALIGNMENT - 1))
-        start = b.call(PTR, "@llvm.ptrmask", [rounded_up, number(self.size_type, -ALIGNMENT)])
+        start = b.align_up(memory, ALIGNMENT)
         for slot in slots:
             slot.pointer.replace_with(start)
             start = b.address(I8, start, number(self.size_type, slot.size))

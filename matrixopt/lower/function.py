@@ -7,9 +7,26 @@ from dataclasses import dataclass, replace
 from matrixopt.analysis.shapes import matrix_type
 from matrixopt.ir import ops
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Elementwise, Extract, Insert, Load, Multiply, Phi, Shuffle, Store, Transpose
+from matrixopt.ir.ops import (
+    Elementwise,
+    Extract,
+    Insert,
+    Load,
+    Multiply,
+    Phi,
+    Shuffle,
+    Store,
+    Transpose,
+)
 from matrixopt.ir.types import I1, Shape
-from matrixopt.ir.values import Block, Constant, DebugRecord, Instruction, Value, integer_value
+from matrixopt.ir.values import (
+    Block,
+    Constant,
+    DebugRecord,
+    Instruction,
+    Value,
+    integer_value,
+)
 from matrixopt.lower import columns, overlap
 from matrixopt.lower.buffers import allocate_buffers
 from matrixopt.lower.emitter import Emitter

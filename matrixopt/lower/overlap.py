@@ -38,18 +38,19 @@ def store(b: Emitter, destination: View, source: Matrix, suspects: Sequence[Valu
     if not hazards or schedule.reads_before_writing(source.shape):
         schedule.run(b, destination, source)
         return schedule, False
-    with b.scratch_scope():
-        scratch = View.scratch(b, source.shape, source.element, source.shape.rows)
-        is_certain = any(identity(view.pointer) == target for view, _ in hazards)
-        if is_certain or any(
-            view.pointer.type is not scratch.pointer.type for view, _ in [*hazards, (destination, 0)]
-        ):
+    shape, element = source.shape, source.element
+    stack = b.module.layout.stack_pointer
+    can_compare = all(pointer.type is stack for pointer in (destination.pointer, *suspects))
+    if not can_compare or any(identity(view.pointer) == target for view, _ in hazards):
+        with b.scratch_scope():
+            scratch = View.scratch(b, shape, element, shape.rows)
             schedule = assign(b, scratch, source)
             assign(b, destination, scratch)
-            return schedule, False
-        overlaps = _any_overlap(b, destination, hazards)
-        schedule = assign(b, _either(b, overlaps, scratch, destination), source)
-        b.when(overlaps, "overlap", lambda: _copy_back(b, destination, scratch))
+        return schedule, False
+    spare = View.temporary(shape, element, b.spare(shape.size * b.module.layout.size(element)), shape.rows)
+    overlaps = _any_overlap(b, destination, hazards)
+    schedule.run(b, _either(b, overlaps, spare, destination), source)
+    b.when(overlaps, "overlap", lambda: _copy_back(b, destination, spare))
     return schedule, True
 
 

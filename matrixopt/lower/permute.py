@@ -72,17 +72,30 @@ def _from_two_sources(b: Builder, element: Type, outputs: Sequence[Wanted]) -> I
         groups[key].append(n)
     ready: dict[int, Wanted] = {}
     for n, key in enumerate(keys):
-        if len(key) <= 2:
-            yield outputs[n]
-            continue
         if n not in ready:
-            members = [outputs[each] for each in groups[key]]
-            sources = _sources(members[0])
-            middle = power_of_two(len(sources)) // 2
-            for half in (sources[:middle], sources[middle:]):
-                members = _merge(b, element, members, half)
+            members = _narrow(b, element, [outputs[each] for each in groups[key]])
             ready.update(zip(groups[key], members, strict=True))
         yield ready.pop(n)
+
+
+def _narrow(b: Builder, element: Type, outputs: list[Wanted]) -> list[Wanted]:
+    """For outputs that all have the same sources."""
+    sources = _sources(outputs[0])
+    widths = {source.type.lanes for source in sources}
+    if (
+        len(outputs) > 2
+        and len(sources) > 1
+        and len(widths) == 1
+        and len(sources) * max(widths) <= len(outputs[0])
+    ):
+        # One joined vector holds fewer registers, and a shuffle of it needs no index vector.
+        joined, starts = b.concatenate(sources), {source: n * max(widths) for n, source in enumerate(sources)}
+        return [[lane and (joined, starts[lane[0]] + lane[1]) for lane in wanted] for wanted in outputs]
+    if len(sources) > 2:
+        middle = power_of_two(len(sources)) // 2
+        for half in (sources[:middle], sources[middle:]):
+            outputs = _merge(b, element, outputs, half)
+    return outputs
 
 
 def _merge(b: Builder, element: Type, outputs: list[Wanted], sources: list[Value]) -> list[Wanted]:

@@ -22,7 +22,14 @@ from matrixopt.ir.ops import (
     typed,
 )
 from matrixopt.ir.types import I64, Shape
-from matrixopt.ir.values import Block, Constant, Instruction, Value, integer_value, poison
+from matrixopt.ir.values import (
+    Block,
+    Constant,
+    Instruction,
+    Value,
+    integer_value,
+    poison,
+)
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import Site, erase_unused
 

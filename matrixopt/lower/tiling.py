@@ -49,9 +49,10 @@ class Tiling:
         if span == 1:
             strips = list(row_blocks(tile.rows, strip, self._stays_whole))
             return [_piece([(i, j) for i in rows]) for j in range(tile.columns) for rows in strips]
-        groups = (range(tile.columns)[at : at + span] for at in range(0, tile.columns, span))
         return [
-            _piece([(i, j) if i < tile.rows else None for j in js for i in range(strip)]) for js in groups
+            _piece([(i, j) if i < tile.rows else None for j in columns for i in range(top, top + strip)])
+            for columns in (range(tile.columns)[at : at + span] for at in range(0, tile.columns, span))
+            for top in range(0, tile.rows, strip)
         ]
 
     def _stays_whole(self, rows: int) -> bool:
@@ -91,7 +92,7 @@ def product_in(matrix: Matrix) -> Product | None:
     return next((each for each in matrix.walk() if isinstance(each, Product)), None)
 
 
-def _with_product(matrix: Matrix, change: Callable[[Product], Product]) -> Matrix:
+def _with_product(matrix: Matrix, change: Callable[[Product], Matrix]) -> Matrix:
     if isinstance(matrix, Mapped):
         return matrix.with_operands([_with_product(operand, change) for operand in matrix.operands])
     return change(matrix) if isinstance(matrix, Product) else matrix
@@ -130,7 +131,17 @@ class Tiler:
 
     def _tile(self, destination: Storage, source: Matrix) -> None:
         """All of a tile is read before any is written, so it may replace what it was made from."""
-        pieces = self.tiling.pieces(source.shape)
+        pieces, product = self.tiling.pieces(source.shape), product_in(source)
+        is_blocked = self.tiling.vector.columns > 1 and self.tiling.vector.rows < source.shape.rows
+        if product and isinstance(destination, View) and (is_blocked or destination.runs_across):
+            # The sums are not cut as memory is. Regroup them once, rather than each operand that follows.
+            sums = Registers.empty(product.shape, product.element)
+            sums.write(self.b, pieces, list(product.read(self.b, pieces)))
+            source = _with_product(source, lambda _: sums)
+            if destination.runs_across:
+                destination, source = destination.transposed(), source.transposed()
+            strip = Shape(self.b.target.lanes(product.element), 1)
+            pieces = Tiling(source.shape, strip).pieces(source.shape)
         destination.write(self.b, pieces, list(source.read(self.b, pieces)))
 
     def _across(
