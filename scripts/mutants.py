@@ -1,0 +1,66 @@
+#!/usr/bin/env python3
+"""Show that the property test can fail: break a copy of the package, one fault at a time.
+
+usage: scripts/mutants.py [NAME...]      (default: every mutant)
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+TESTS_FAILED = 1  # pytest's exit status
+
+
+class Mutant(NamedTuple):
+    file: str  # in matrixopt/
+    old: str  # must occur exactly once
+    new: str
+
+
+MUTANTS: dict[str, Mutant] = {}
+
+
+def break_copy(copy: Path, mutant: Mutant) -> None:
+    for folder in ("matrixopt", "test"):
+        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    path = copy / "matrixopt" / mutant.file
+    source = path.read_text(encoding="utf-8")
+    if (count := source.count(mutant.old)) != 1:
+        sys.exit(f"error: {mutant.old!r} occurs {count} times in matrixopt/{mutant.file}, not once")
+    path.write_text(source.replace(mutant.old, mutant.new), encoding="utf-8")
+
+
+def symptom(mutant: Mutant) -> str | None:
+    """How a program misbehaved when it ran. An error from the broken package itself proves nothing."""
+    with tempfile.TemporaryDirectory() as copy:
+        break_copy(Path(copy), mutant)
+        command = [sys.executable, "-m", "pytest", "-x", "-q", "test/test_programs_property.py"]
+        environment = os.environ | {"PYTHONPATH": copy}
+        done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True, check=False)
+    lines = done.stdout.splitlines()
+    symptoms = [line[2:] for line in lines if line.startswith(("; wrong values", "; execute ended"))]
+    if done.returncode == TESTS_FAILED and symptoms:
+        return f"{symptoms[0]}, {next(line for line in lines if line.endswith('programs run'))}"
+    if done.returncode:
+        sys.exit(f"error: the test failed for another reason\n{done.stdout}{done.stderr}")
+    return None
+
+
+def main(names: list[str]) -> int:
+    if not names or not set(names) <= set(MUTANTS):
+        sys.exit(f"error: choose from these mutants: {', '.join(MUTANTS)}")
+    survivors = 0
+    for name in names:
+        found = symptom(MUTANTS[name])
+        print(f"{name}: caught ({found})" if found else f"{name}: SURVIVED", flush=True)
+        survivors += found is None
+    return int(survivors > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or list(MUTANTS)))

@@ -1,0 +1,13 @@
+"""Runs what matrixopt writes and compares it with an independent reference.
+
+Of the product, only `matrixopt.optimize` and its error type are used. Imports run down this list:
+
+    __main__, search, reduce        run many random programs, replay one, shrink one
+    generator, expressions, places  random programs from a seed
+    check, aarch64                  lower a program, run it, compare all of its memory
+    native, settings                the JIT in a worker process; CPUs, pipelines and flags
+    builder                         one call per instruction, giving both its text and its meaning
+    program                         steps, loops, branches and calls, which print and run themselves
+    semantics, memory               what each operation computes; buffers and their guarded pages
+    elements                        element types and their bytes
+"""
