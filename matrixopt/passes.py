@@ -16,6 +16,8 @@ from matrixopt.lower.homes import plan_homes
 from matrixopt.lower.prepare import subscripted_vectors
 from matrixopt.options import Options
 from matrixopt.policy import MAX_ELEMENTS, Policy, policy_for
+from matrixopt.report.graph import Graph
+from matrixopt.report.picture import write_picture
 from matrixopt.transforms.chains import order_chains
 from matrixopt.transforms.fusion import fuse
 from matrixopt.transforms.layout import swap_layout
@@ -33,6 +35,8 @@ _WIDE_VECTOR = re.compile(r"element <\d+ x .*, i\d+ %|store <\d\d+ x |<\d{4,} x 
 class Observer:
     """Hears what the passes do. Every method does nothing until it is overridden."""
 
+    wants_graphs = False  # noting down each expression takes time, so `lowered` is called only on request
+
     def show(self, text: str) -> None:
         """Output of a printer, for standard error."""
 
@@ -43,7 +47,7 @@ class Observer:
     def after_step(self, name: str, function: Function) -> None:
         """`str(function)` prints it."""
 
-    def lowered(self, function: Function, report: object) -> None:
+    def lowered(self, graph: Graph) -> None:
         """What became of the function's matrix expressions."""
 
 
@@ -78,8 +82,19 @@ def _optimize_transposes(function: Function, policy: Policy, run: _Run) -> None:
 
 def _lower(function: Function, policy: Policy, run: _Run) -> None:
     homes = plan_homes(function, policy)
+    graph = Graph(function, policy, homes) if run.observer.wants_graphs else None
     outcomes = lower_function(function, policy, homes, run.schedules[policy])
-    run.observer.lowered(function, outcomes)
+    if graph is not None:
+        graph.record(outcomes)
+        run.observer.lowered(graph)
+
+
+def _draw(function: Function, policy: Policy, run: _Run) -> None:
+    """Plan the function as the default pipeline would, and draw the plan."""
+    for step in (_TUNED if policy.tuned else _COLUMN_FORM)[:-1]:
+        _STEPS[step][0](function, policy, run)
+    path = write_picture(Graph(function, policy, plan_homes(function, policy)))
+    run.observer.show(f"Writing '{path}'...\n")
 
 
 _STEPS: dict[str, tuple[Step, str]] = {
@@ -90,7 +105,18 @@ _STEPS: dict[str, tuple[Step, str]] = {
     "matrix-subscripts": (_transform(narrow_stores), "store only the elements that changed"),
     "matrix-fuse": (_transform(fuse), "mark what is to be computed inside its user"),
     "matrix-lower": (_lower, "replace matrix operations with vector code"),
+    "dot-matrix": (_draw, "draw each function's matrix expressions in matrix.FUNCTION.dot"),
 }
+_READ_ONLY = ("print<matrix-shapes>", "dot-matrix")
+_COLUMN_FORM = ("matrix-transposes", "matrix-fuse", "matrix-lower")
+_TUNED = (
+    "matrix-subscripts",
+    "matrix-transposes",
+    "matrix-reuse",
+    "matrix-chains",
+    "matrix-fuse",
+    "matrix-lower",
+)
 
 
 @dataclass(frozen=True)
@@ -101,22 +127,9 @@ class Pass:
 
 
 PASSES = {
-    "matrix-tuned": Pass(
-        "every step, for the fastest code on each function's CPU",
-        (
-            "matrix-subscripts",
-            "matrix-transposes",
-            "matrix-reuse",
-            "matrix-chains",
-            "matrix-fuse",
-            "matrix-lower",
-        ),
-        tuned=True,
-    ),
+    "matrix-tuned": Pass("every step, for the fastest code on each function's CPU", _TUNED, tuned=True),
     "lower-matrix-intrinsics": Pass(
-        "transposes, fusion and lowering to columns, as opt does them",
-        ("matrix-transposes", "matrix-fuse", "matrix-lower"),
-        tuned=False,
+        "transposes, fusion and lowering, as opt does them", _COLUMN_FORM, tuned=False
     ),
     "lower-matrix-intrinsics<minimal>": Pass(
         "lowering to columns and nothing else", ("matrix-lower",), tuned=False
@@ -131,8 +144,7 @@ def run_pass(name: str, text: str, options: Options, observer: Observer) -> str:
     tuned = bool(module.triple) if chosen.tuned is None else chosen.tuned
     lowers, changed = "matrix-lower" in chosen.steps, False
     for function, policy in _matrix_functions(module, options, tuned):
-        is_row_major = options.matrix_default_layout == "row-major"
-        if is_row_major:
+        if policy.is_row_major:
             swap_layout(function)
         if options.verify_matrix_shapes:
             verify_shapes(function, policy)
@@ -140,9 +152,9 @@ def run_pass(name: str, text: str, options: Options, observer: Observer) -> str:
             with observer.step(step):
                 _STEPS[step][0](function, policy, run)
             observer.after_step(step, function)
-        if is_row_major and not lowers:
+        if policy.is_row_major and not lowers:
             swap_layout(function)
-        if not name.startswith("print<"):
+        if name not in _READ_ONLY:
             write_function(function)
             changed = True
     if not changed:

@@ -27,6 +27,10 @@ class Policy:
     def register_bits(self) -> int:
         return max(self.target.vector_bits, 64)
 
+    @property
+    def is_row_major(self) -> bool:
+        return self.options.matrix_default_layout == "row-major"
+
     def fits_registers(self, type: Type) -> bool:
         if not self.tuned:
             return type.lanes <= MAX_COLUMN_ELEMENTS
@@ -44,7 +48,7 @@ class Policy:
 
     def as_written(self, shape: Shape) -> Shape:
         """The user's name for a shape: we hold row-major matrices transposed."""
-        return shape.transposed if self.options.matrix_default_layout == "row-major" else shape
+        return shape.transposed if self.is_row_major else shape
 
 
 def policy_for(definition: Definition, options: Options, tuned: bool) -> Policy:

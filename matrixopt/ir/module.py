@@ -148,6 +148,9 @@ class Module:
         return match[1] if match else None
 
     def source_location(self, node: str | None) -> SourceLocation | None:
+        """In the function itself: code that was inlined is at its call."""
+        while caller := self.metadata_field(node, "inlinedAt"):
+            node = caller
         file = self.metadata_field(self.metadata_field(node, "scope"), "file")
         name = self.metadata_field(file, "filename")
         if name is None:

@@ -21,7 +21,7 @@ _KINDS = {
 }
 
 
-def kind_of(instruction: Instruction) -> str:
+def _kind_of(instruction: Instruction) -> str:
     """`loads`, `stores`, `shuffles`, `arithmetic` on vectors, or `other`."""
     is_arithmetic = instruction.type.lanes and instruction.opcode != "phi"
     return _KINDS.get(instruction.opcode, "arithmetic" if is_arithmetic else "other")
@@ -33,7 +33,7 @@ class Emitter(Builder):
         self.frame = frame
         self.policy = policy
         self.target = policy.target
-        self.executed: Counter[str] = Counter()  # by kind, counting every trip of our loops
+        self.executed: Counter[str] = Counter()  # registers' worth of each kind, on all trips of our loops
         self.schedules = schedules  # the cost model's earlier choices
         self.widest = 0  # bits in the widest vector so far
         self._trips = 1
@@ -41,7 +41,9 @@ class Emitter(Builder):
         self._scratch_in_use = 0
 
     def insert(self, instruction: Instruction) -> Value:
-        self.executed[kind_of(instruction)] += self._trips
+        bits = (instruction.operands[0] if instruction.opcode.endswith("store") else instruction).type.bits
+        width = self.target.vector_bits if self.policy.tuned else self.target.column_bits
+        self.executed[_kind_of(instruction)] += self._trips * -(-bits // width)
         self.widest = max(self.widest, instruction.type.bits)
         return super().insert(instruction)
 

@@ -1,0 +1,1 @@
+"""Telling users what became of their expressions: as remarks, and as pictures."""

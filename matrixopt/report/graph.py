@@ -1,0 +1,106 @@
+"""A function's matrix expressions and their homes, noted down before lowering takes them apart."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from matrixopt.analysis.shapes import matrix_type, operand_shapes
+from matrixopt.ir.function import Function
+from matrixopt.ir.module import SourceLocation, unescape
+from matrixopt.ir.ops import Access, Store
+from matrixopt.ir.types import Shape, Type
+from matrixopt.ir.values import Constant, Instruction, Value
+from matrixopt.lower.function import Outcome
+from matrixopt.lower.homes import Homes
+from matrixopt.lower.prepare import is_copy, splat_scalar
+from matrixopt.policy import Policy
+
+
+class Home(Enum):
+    REGISTERS = "registers"
+    TEMPORARY = "temporary"
+    IN_PLACE = "read in place"
+    FUSED = "fused"
+    DESTINATION = "destination"
+    OUTSIDE = "flat vector"
+    SCALAR = "scalar"
+
+
+@dataclass(eq=False)
+class Node:
+    name: str  # for an access, that of the memory
+    shape: Shape  # as the user would write it
+    element: Type
+    home: Home
+    instruction: Instruction | None = None  # None for what comes from outside the matrix code
+    location: SourceLocation | None = None
+    inputs: list[tuple["Node", Shape]] = field(default_factory=list)  # with the shape that each is read with
+    users: list["Node"] = field(default_factory=list)
+    outcome: Outcome | None = None
+
+    @property
+    def opcode(self) -> str:
+        return self.instruction.opcode.removeprefix("llvm.") if self.instruction else ""
+
+
+class Graph:
+    def __init__(self, function: Function, policy: Policy, homes: Homes) -> None:
+        self.name = unescape(function.name.strip('"'))
+        self.policy = policy
+        self._module = function.module
+        self._homes = homes
+        self._spellings = function.spellings()
+        self._nodes: dict[Value, Node] = {}
+        instructions = [each for block in homes.flow.order for each in block if each in homes.shapes]
+        self.operations = [self._operation(each) for each in instructions if not is_copy(each)]
+        for node in self.operations:
+            self._connect(node)
+
+    def record(self, outcomes: dict[Instruction, Outcome]) -> None:
+        for node in self.operations:
+            node.outcome = outcomes.get(node.instruction) if node.instruction else None
+
+    def _operation(self, instruction: Instruction) -> Node:
+        homes = self._homes
+        if instruction in homes.deferred:
+            home = Home.IN_PLACE if isinstance(instruction, Access) else Home.FUSED
+        elif isinstance(instruction, Store):
+            home = Home.DESTINATION
+        else:
+            home = Home.TEMPORARY if instruction in homes.in_memory else Home.REGISTERS
+        named = (
+            homes.clobbers.aliasing.origin(instruction.pointer)[0]
+            if isinstance(instruction, Access)
+            else instruction
+        )
+        shape, element = self.policy.as_written(homes.shapes[instruction]), matrix_type(instruction).element
+        location = self._module.source_location(instruction.metadata.get("dbg"))
+        self._nodes[instruction] = Node(self._name(named), shape, element, home, instruction, location)
+        return self._nodes[instruction]
+
+    def _connect(self, node: Node) -> None:
+        assert node.instruction is not None
+        pairs = list(operand_shapes(node.instruction, self._homes.shapes[node.instruction]))
+        if node.opcode == "multiply" and self.policy.is_row_major:
+            pairs.reverse()
+        for value, shape in pairs:
+            while isinstance(value, Instruction) and is_copy(value):
+                value = value.operands[0]
+            shape = self.policy.as_written(shape)
+            if value not in self._nodes:
+                scalar = splat_scalar(value)
+                home = Home.SCALAR if scalar else Home.OUTSIDE
+                self._nodes[value] = Node(self._name(scalar or value), shape, value.type.element, home)
+            node.inputs.append((self._nodes[value], shape))
+            self._nodes[value].users.append(node)
+
+    def _name(self, value: Value) -> str:
+        if not isinstance(value, Constant):
+            return unescape(self._spellings[value])
+        if value.text.startswith("@") or value.is_undefined:
+            return unescape(value.text)
+        if value.type.lanes or value.type.is_pointer:
+            return "constant"
+        try:
+            return f"{float(value.text):g}"
+        except ValueError:  # zeroinitializer, or a float in hexadecimal
+            return "0" if value.text == "zeroinitializer" else "constant"

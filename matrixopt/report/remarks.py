@@ -1,0 +1,141 @@
+"""Optimisation remarks, as text and as the YAML that LLVM's tools read.
+
+As in opt, there is one for each expression that no other matrix operation uses, and it opens with opt's
+counts. A missed remark says what stood in the way of faster code, and what the user can do about it.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from matrixopt.ir.module import SourceLocation
+from matrixopt.ir.ops import FUSED, Load, Multiply
+from matrixopt.policy import Policy
+from matrixopt.report.algebra import Formula
+from matrixopt.report.graph import Graph, Home, Node
+
+PASS_NAME = "lower-matrix-intrinsics"
+_MOST_NODES = 500  # counted for one remark, which keeps a long chain with many stores linear
+
+
+@dataclass(frozen=True)
+class Remark:
+    is_missed: bool
+    name: str
+    function: str
+    location: SourceLocation | None
+    arguments: list[tuple[str, object]]  # the message is their values, joined
+
+    def __str__(self) -> str:
+        message = "".join(str(value) for _, value in self.arguments)
+        return f"remark: {self.location or '<unknown>:0:0'}: {message}\n"
+
+    def as_yaml(self) -> str:
+        lines = [
+            f"--- !{'Missed' if self.is_missed else 'Passed'}",
+            f"Pass: {PASS_NAME}",
+            f"Name: {self.name}",
+        ]
+        if self.location is not None:
+            file, line, column = self.location
+            lines.append(f"DebugLoc: {{ File: {_quoted(file)}, Line: {line}, Column: {column} }}")
+        lines += [f"Function: {_quoted(self.function)}", "Args:"]
+        lines += (f"  - {key}: {_quoted(str(value))}" for key, value in self.arguments)
+        return "\n".join([*lines, "...\n"])
+
+
+def _quoted(text: str) -> str:
+    """LLVM's reader undoes only single quotes, which cannot hold a control character."""
+    return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
+
+
+def remarks_for(graph: Graph) -> Iterator[Remark]:
+    roots = [node for node in graph.operations if not node.users]
+    expressions = {root: _expression(root) for root in roots}
+    owners = Counter(node for nodes in expressions.values() for node in nodes)
+    for root, nodes in expressions.items():
+        own = _cost([each for each in nodes if owners[each] == 1], graph.policy)
+        shared = _cost([each for each in nodes if owners[each] > 1], graph.policy)
+        arguments = [*_counts(own, shared), *_account(root, nodes, graph.policy)]
+        yield Remark(False, "matrix-lowered", graph.name, root.location, arguments)
+    for node in graph.operations:
+        for name, advice in _obstacles(node, graph.policy):
+            message = f"{Formula(node).text}: {advice}" if node.inputs else f"{node.name}: {advice}"
+            yield Remark(True, name, graph.name, node.location, [("String", message)])
+
+
+def _expression(root: Node) -> list[Node]:
+    found, pending = {root: None}, [root]
+    while pending and len(found) < _MOST_NODES:
+        for node, _ in pending.pop().inputs:
+            if node not in found:
+                found[node] = None
+                pending.append(node)
+    return list(found)
+
+
+def _cost(nodes: list[Node], policy: Policy) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for node in nodes:
+        if node.outcome is not None:
+            total += node.outcome.executed
+            if node.opcode == "transpose" and node.home is not Home.FUSED:
+                total["transposes"] += 1
+                total["arithmetic"] += 0 if policy.tuned else 2 * node.shape.size  # as opt counts it
+    return total
+
+
+def _counts(own: Counter[str], shared: Counter[str]) -> Iterator[tuple[str, object]]:
+    yield from [("String", "Lowered with "), ("NumStores", own["stores"]), ("String", " stores, ")]
+    yield from [("NumLoads", own["loads"]), ("String", " loads, ")]
+    yield from [("NumComputeOps", own["arithmetic"]), ("String", " compute ops, ")]
+    yield from [("NumExposedTransposes", own["transposes"]), ("String", " exposed transposes")]
+    if shared["stores"] or shared["loads"] or shared["arithmetic"]:
+        yield from [("String", ",\nadditionally "), ("NumStores", shared["stores"]), ("String", " stores, ")]
+        yield from [("NumLoads", shared["loads"]), ("String", " loads, "), ("NumFPOps", shared["arithmetic"])]
+        yield "String", " compute ops are shared with other expressions"
+
+
+def _account(root: Node, nodes: list[Node], policy: Policy) -> Iterator[tuple[str, object]]:
+    formula = Formula(root)
+    yield from [
+        ("String", "\n  "),
+        ("Expression", formula.text),
+        ("String", "\n  "),
+        ("Shapes", formula.shapes),
+    ]
+    fused = Counter(each.opcode for each in reversed(nodes) if each.home in (Home.FUSED, Home.IN_PLACE))
+    if fused:
+        listed = ", ".join(f"{count} {opcode}" for opcode, count in fused.items())
+        yield from [("String", "\n  fused: "), ("Fused", listed)]
+    if temporaries := sum(each.home is Home.TEMPORARY for each in nodes):
+        yield from [("String", "\n  results kept in temporaries: "), ("NumTemporaries", temporaries)]
+    schedules = (each.outcome.schedule for each in nodes if each.outcome and each.outcome.schedule)
+    if policy.tuned and (cycles := round(sum(each.cycles for each in schedules))):
+        yield from [("String", "\n  estimated cycles: "), ("EstimatedCycles", cycles)]
+
+
+def _obstacles(node: Node, policy: Policy) -> Iterator[tuple[str, str]]:
+    instruction = node.instruction
+    if node.outcome and node.outcome.checks_overlap:
+        yield "may-overlap", "result and operands may overlap: add restrict to drop the run-time check"
+    if isinstance(instruction, Load) and FUSED in instruction.metadata and node.home is Home.TEMPORARY:
+        yield "copied-operand", "copied, because it is volatile, strided or may change before its last use"
+    if not isinstance(instruction, Multiply) or not node.element.is_float:
+        return
+    if policy.target.has_fma and "contract" not in policy.float_flags(instruction.type, instruction.flags):
+        yield "no-contraction", "no FMA without -ffp-contract=fast"
+    if not instruction.may_reorder and node.shape.size == 1 and instruction.depth > 4:
+        yield "ordered-sum", "a dot product is summed in order without -fassociative-math"
+    if not instruction.may_reorder and _is_better_the_other_way(node):
+        yield "ordered-chain", "cheaper multiplied from the right: add parentheses or -fassociative-math"
+
+
+def _is_better_the_other_way(product: Node) -> bool:
+    """(A·B)·C takes over twice the work of A·(B·C), and is not shared."""
+    inner, read_as = product.inputs[0]
+    if not isinstance(inner.instruction, Multiply) or len(inner.users) > 1 or read_as != inner.shape:
+        return False
+    (rows, middle), depth, columns = inner.shape, inner.instruction.depth, product.shape.columns
+    return rows * middle * (depth + columns) > 2 * depth * columns * (middle + rows)
