@@ -22,6 +22,8 @@ _FORCED_UNROLL_STEPS = 8192  # past this, even -fuse-matrix-use-loops=false gets
 _WIDEST_TRANSPOSE = 16
 _TRANSPOSE_BLOCK = 64  # columns, so that the lines and pages of one block stay in reach
 _OPT_TILE_SIZE = 4
+_EXACT_VECTORS = 8  # in a result so small that a stalled load would outlast its computation
+_FORWARDED_BITS = 256
 
 
 def lanes_for(source: Matrix, target: Target) -> int:
@@ -54,7 +56,41 @@ def tilings(destination: Storage, source: Matrix, policy: Policy) -> Iterator[Ti
     for tiling in found:
         if product is not None:
             tiling = _with_user_choices(tiling, product, lanes, policy)
+            is_blocked = tiling.vector.columns > 1 and tiling.vector.rows < source.shape.rows
+            if isinstance(destination, View) and (is_blocked or destination.runs_across):
+                tiling = replace(tiling, regroup=Tiling(destination.stored_shape, Shape(lanes, 1)))
         yield replace(tiling, is_looped=False) if isinstance(destination, Registers) else tiling
+
+
+def other_batches(tiling: Tiling, destination: Storage, source: Matrix, target: Target) -> list[Tiling]:
+    """The same tiling, gathering scattered elements a segment or two at a time, or all at once."""
+    product, segment = product_in(source), max(2, SEGMENT_BITS // source.element.bits)
+    gathers = any(each.runs_across for each in source.walk()) or (product and tiling.vector.columns > 1)
+    if not gathers or tiling.uses_dot_products or tiling.is_flat:
+        return []
+    extent = (tiling.unroll or product.depth) if product else min(tiling.tile.columns, source.shape.columns)
+    sizes = [size for size in (segment, 2 * segment) if size < min(extent, lanes_for(source, target))]
+    return [replace(tiling, batch=size) for size in (None, *sizes) if size != tiling.batch and sizes]
+
+
+def other_stores(tiling: Tiling, destination: Storage, source: Matrix, target: Target) -> list[Tiling]:
+    """The same tiling, with its result cut another way for the destination."""
+    if not isinstance(destination, View) or tiling.uses_dot_products:
+        return []
+    lanes, shape = lanes_for(source, target), destination.stored_shape
+    cuts = (
+        [None, Tiling(shape, Shape(lanes, 1))] if tiling.vector.columns > 1 or destination.runs_across else []
+    )
+    if shape.size <= _EXACT_VECTORS * lanes and shape.size == min(shape.size, tiling.tile.size):
+        # Whole, disjoint vectors reach the next load of them at once. Masked or overlapping ones stall it.
+        widths = {lanes, min(lanes, _FORWARDED_BITS // source.element.bits or 1)}
+        for width in sorted(widths):
+            cuts.append(Tiling(shape, Shape(width, 1), is_flat=not destination.has_gaps, whole_remainder=0))
+    if product_in(source) is None:
+        return [
+            each for each in cuts[-2:] if each and each.whole_remainder == 0 and not destination.runs_across
+        ]
+    return [replace(tiling, regroup=each) for each in cuts if each != tiling.regroup]
 
 
 def _is_volatile(destination: Storage, source: Matrix) -> bool:
@@ -138,7 +174,7 @@ def _products(product: Product, lanes: int, target: Target) -> Iterator[Tiling]:
     ):
         tiling = _register_tile(product, vector, lanes, target, gathers=left.runs_across)
         variants = [tiling]
-        is_reread = tiling.tile.columns < shape.columns or left.runs_across
+        is_reread = tiling.is_looped and (tiling.tile.columns < shape.columns or left.runs_across)
         if (vector.columns == 1 or left.runs_across) and is_reread and not _is_aligned(left, lanes):
             packed = _register_tile(product, vector, lanes, target, gathers=False)
             variants.append(replace(packed, packs_left=True))
@@ -182,8 +218,8 @@ def _panel_is_scattered(product: Product, tiling: Tiling, target: Target) -> boo
 def _register_tile(product: Product, vector: Shape, lanes: int, target: Target, gathers: bool) -> Tiling:
     """The tile of accumulators that keeps the multipliers busiest, and how far to unroll it."""
     count, depth = _count(product.shape, vector), product.depth
-    # A transposed factor is read a square at a time.
-    batch = min(vector.rows, _WIDEST_TRANSPOSE, depth) if gathers else 1
+    # A transposed factor is read a few steps at a time.
+    batch = min(max(2, SEGMENT_BITS // product.element.bits), _WIDEST_TRANSPOSE, depth) if gathers else 1
     is_shuffled = vector.columns > 1  # then each span of the right factor holds a register of its own
     spare = 1 + (not target.has_fma or "contract" not in product.flags) + 2 * is_shuffled
     options = [
@@ -197,7 +233,7 @@ def _register_tile(product: Product, vector: Shape, lanes: int, target: Target, 
     ways = max(1, min(target.arithmetic_ports * target.latency // best.size, depth // 4))
     ways = ways if product.element.is_float and product.may_reorder else 1
     if count.size * depth <= _UNROLLED_STEPS:
-        return Tiling(tile, vector, is_looped=False, ways=ways)
+        return Tiling(tile, vector, is_looped=False, ways=ways, batch=batch if batch > 1 else None)
     unroll = max(batch, 4 if vector.columns > 1 else 1, -(-_LOOP_BODY_STEPS // best.size))
     unroll = -(-unroll // ways) * ways
     has_loop = best.size * depth > _UNROLLED_TILE_STEPS and depth >= 2 * unroll
@@ -205,7 +241,14 @@ def _register_tile(product: Product, vector: Shape, lanes: int, target: Target, 
         max(4, target.level2_bytes // 2 // (depth * product.element.bits // 8 or 1) // tile.columns)
         * tile.columns
     )
-    return Tiling(tile, vector, block=block, unroll=unroll if has_loop else None, ways=ways)
+    return Tiling(
+        tile,
+        vector,
+        block=block,
+        unroll=unroll if has_loop else None,
+        ways=ways,
+        batch=batch if batch > 1 else None,
+    )
 
 
 def _tile_cycles(count: Shape, tile: Shape, vector: Shape, depth: int, target: Target) -> float:

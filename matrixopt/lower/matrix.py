@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 from matrixopt.ir.builder import lane_mask, uniform
@@ -146,6 +147,17 @@ class Mapped(Matrix):
 
     def signature(self) -> Hashable:
         return self.operation.opcode, self.element, *(operand.signature() for operand in self.operands)
+
+
+def read_in_batches(
+    b: Emitter, matrix: Matrix, pieces: Sequence[Piece], batch: int | None, axis: int
+) -> Iterator[Value]:
+    """Read together the pieces that start in the same few rows (axis 0) or columns (axis 1).
+
+    Small batches gather with narrow loads, which can be joined on their way in and hold few registers.
+    """
+    for _, group in groupby(pieces, lambda piece: batch and next(filter(None, piece))[axis] // batch):
+        yield from matrix.read(b, list(group))
 
 
 def flat_cell(shape: Shape, lane: int) -> Cell:

@@ -81,21 +81,32 @@ def _from_two_sources(b: Builder, element: Type, outputs: Sequence[Wanted]) -> I
 def _narrow(b: Builder, element: Type, outputs: list[Wanted]) -> list[Wanted]:
     """For outputs that all have the same sources."""
     sources = _sources(outputs[0])
-    widths = {source.type.lanes for source in sources}
-    if (
-        len(outputs) > 2
-        and len(sources) > 1
-        and len(widths) == 1
-        and len(sources) * max(widths) <= len(outputs[0])
-    ):
-        # One joined vector holds fewer registers, and a shuffle of it needs no index vector.
-        joined, starts = b.concatenate(sources), {source: n * max(widths) for n, source in enumerate(sources)}
-        return [[lane and (joined, starts[lane[0]] + lane[1]) for lane in wanted] for wanted in outputs]
+    width = max((source.type.lanes for source in sources), default=1)
+    if len(outputs) > 1 and len(sources) > 1 + (len(outputs) == 2) and 1 < width <= len(outputs[0]) // 2:
+        outputs = _join(b, outputs, sources, width)
+        sources = _sources(outputs[0])
     if len(sources) > 2:
         middle = power_of_two(len(sources)) // 2
         for half in (sources[:middle], sources[middle:]):
             outputs = _merge(b, element, outputs, half)
     return outputs
+
+
+def _join(b: Builder, outputs: list[Wanted], sources: list[Value], width: int) -> list[Wanted]:
+    """Make full vectors of narrow ones, which is cheap where those are loads.
+
+    Each source goes to the segment that its lanes end up in, so no later shuffle crosses one.
+    """
+    count = power_of_two(-(-len(sources) // (len(outputs[0]) // width)))
+    places: dict[Value, Lane] = {}
+    for group in (sources[n::count] for n in range(count)):
+        joined = b.fit(
+            b.concatenate([b.fit(each, width) for each in group]), power_of_two(len(group) * width)
+        )
+        places |= {source: (joined, n * width) for n, source in enumerate(group)}
+    return [
+        [lane and (places[lane[0]][0], places[lane[0]][1] + lane[1]) for lane in each] for each in outputs
+    ]
 
 
 def _merge(b: Builder, element: Type, outputs: list[Wanted], sources: list[Value]) -> list[Wanted]:

@@ -8,7 +8,7 @@ from matrixopt.ir.ops import Flags
 from matrixopt.ir.types import Shape, vector_of
 from matrixopt.ir.values import Value
 from matrixopt.lower.emitter import Emitter
-from matrixopt.lower.matrix import Matrix, Piece, Span
+from matrixopt.lower.matrix import Matrix, Piece, Span, read_in_batches
 from matrixopt.lower.permute import permute, power_of_two
 
 Pattern = tuple[int | None, ...]  # the row, or the column, of each lane
@@ -22,6 +22,7 @@ class Product(Matrix):
     flags: Flags
     unroll: int | None = None  # steps of k in one trip of the loop; None for no loop
     ways: int = 1  # partial sums that take turns, to hide latency: only where the order is free
+    batch: int | None = None  # steps of k whose factors are gathered together
 
     def __post_init__(self) -> None:
         self.shape = Shape(self.left.shape.rows, self.right.shape.columns)
@@ -89,12 +90,10 @@ class Product(Matrix):
         steps = range(left.shape.columns)
         rows, row_of = _share([tuple(cell and cell[0] for cell in piece) for piece in pieces])
         columns, column_of = _share([tuple(cell and cell[1] for cell in piece) for piece in pieces])
-        strips = left.read(
-            b, [tuple(None if i is None else (i, k) for i in each) for k in steps for each in rows]
-        )
-        scales = right.read(
-            b, [tuple(None if j is None else (k, j) for j in each) for k in steps for each in columns]
-        )
+        in_left = [tuple(None if i is None else (i, k) for i in each) for k in steps for each in rows]
+        in_right = [tuple(None if j is None else (k, j) for j in each) for k in steps for each in columns]
+        strips = read_in_batches(b, left, in_left, self.batch, axis=1)
+        scales = read_in_batches(b, right, in_right, self.batch, axis=0)
         for k in steps:
             strip: list[Value] = []
             scale: list[Value] = []

@@ -4,14 +4,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from matrixopt.ir.types import Shape
-from matrixopt.lower.candidates import is_prescribed, lanes_for, tilings
+from matrixopt.ir.values import identity
+from matrixopt.lower.candidates import (
+    is_prescribed,
+    lanes_for,
+    other_batches,
+    other_stores,
+    tilings,
+)
 from matrixopt.lower.cost import Meter
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.matrix import Matrix, Span, Storage
 from matrixopt.lower.registers import Registers
 from matrixopt.lower.tiling import Tiler, Tiling, product_in
+from matrixopt.lower.view import View
 
 _OVERLAP_CHECK_CYCLES = 5
+_STALL_CYCLES = 15
+_SLOW_FORWARD_CYCLES = 3
+_WITHIN_REACH = 1.25  # of the best tiling, for the runner-up to be refined too
 _WORTHWHILE = 0.97  # a less usual schedule must be this much cheaper to win
 
 
@@ -65,12 +76,24 @@ def assign(b: Emitter, destination: Storage, source: Matrix) -> Schedule:
 
 
 def choose(b: Emitter, destination: Storage, source: Matrix, may_overlap: bool) -> Schedule:
-    key = destination.signature(), source.signature(), may_overlap
+    key = destination.signature(), source.signature(), may_overlap, _is_update(destination, source)
     if key not in b.schedules:
         b.schedules[key] = _Search(b, destination, source, may_overlap).best()
     schedule = b.schedules[key]
     assert isinstance(schedule, Schedule)
     return schedule
+
+
+def _cycles(schedule: Schedule) -> float:
+    return schedule.cycles
+
+
+def _is_update(destination: Storage, source: Matrix) -> bool:
+    """As in `C += A·B`."""
+    if not isinstance(destination, View):
+        return False
+    views = (each for each in source.walk() if isinstance(each, View))
+    return any(identity(each.pointer) == identity(destination.pointer) for each in views)
 
 
 def _rows_of(b: Emitter, rows: range, destination: Storage, source: Matrix) -> tuple[Storage, Matrix]:
@@ -92,6 +115,7 @@ class _Search:
         self.destination = destination
         self.source = source
         self.may_overlap = may_overlap
+        self.is_update = _is_update(destination, source)
         self.product = product_in(source)
         self.lanes = lanes_for(source, b.target)
 
@@ -114,14 +138,24 @@ class _Search:
         return best
 
     def _best_for(self, rows: range) -> Schedule:
-        best: Schedule | None = None
-        for part in self._parts(rows):
-            if best is None or self._least_cycles(part) < best.cycles * _WORTHWHILE:
-                schedule = self._priced(part)
-                if best is None or schedule.cycles < best.cycles * _WORTHWHILE:
-                    best = schedule
-        assert best is not None
-        return best
+        """Price the most promising tilings first, so that the bound rules out the rest; then refine two."""
+        priced: list[Schedule] = []
+        for part in sorted(self._parts(rows), key=self._least_cycles):
+            if not priced or self._least_cycles(part) < min(each.cycles for each in priced) * _WORTHWHILE:
+                priced.append(self._priced(part))
+        best, *others = sorted(priced, key=_cycles)[:2]
+        rivals = [each for each in others if each.cycles < best.cycles * _WITHIN_REACH]
+        return min((self._refined(each) for each in (best, *rivals)), key=_cycles)
+
+    def _refined(self, schedule: Schedule) -> Schedule:
+        problem = schedule.parts[0].of(self.b, self.destination, self.source)
+        for alternatives in (other_batches, other_stores):
+            [part] = schedule.parts
+            others = alternatives(part.tiling, *problem, self.b.target)
+            schedule = min(
+                [schedule, *(self._priced(replace(part, tiling=each)) for each in others)], key=_cycles
+            )
+        return schedule
 
     def _parts(self, rows: range) -> Iterator[Part]:
         policy = self.b.policy
@@ -131,18 +165,22 @@ class _Search:
             if not any(isinstance(each, Registers) for each in source.walk()):
                 return
         yield from (Part(each, rows) for each in tilings(destination, source, policy))
-        if source.shape.columns > 1 or (self.product and self.product.may_reorder):
-            if self.product or source.shape.rows == 1 or source.runs_across or destination.runs_across:
-                flipped = tilings(destination.transposed(), source.transposed(), policy)
-                yield from (Part(each, rows, is_transposed=True) for each in flipped)
+        if self.product:
+            may_flip = source.shape.columns > 1 or self.product.may_reorder
+        else:
+            may_flip = source.shape.columns > 1 and (len(rows) == 1 or source.runs_across)
+        if may_flip:
+            flipped = tilings(destination.transposed(), source.transposed(), policy)
+            yield from (Part(each, rows, is_transposed=True) for each in flipped)
 
     def _least_cycles(self, part: Part) -> float:
         """A bound that saves pricing most tilings of a large product."""
         if self.product is None or part.tiling.uses_dot_products or part.tiling.is_flat:
             return 0
         shape, vector = part.shape(self.source.shape), part.tiling.vector
-        vectors = -(-shape.rows // vector.rows) * -(-shape.columns // vector.columns)
-        return 1.15 * vectors * self.product.depth / self.b.target.arithmetic_ports
+        down, across = -(-shape.rows // vector.rows), -(-shape.columns // vector.columns)
+        work = (down + (vector.columns > 1)) * across
+        return 1.15 * work * self.product.depth / self.b.target.arithmetic_ports
 
     def _priced(self, part: Part) -> Schedule:
         meter = Meter(self.b)
@@ -151,4 +189,12 @@ class _Search:
         is_whole = len(part.rows) == self.source.shape.rows
         is_safe = is_whole and schedule.reads_before_writing(self.source.shape)
         needs_check = self.may_overlap and not is_safe and part.rows.start == 0
-        return replace(schedule, cycles=meter.cycles + _OVERLAP_CHECK_CYCLES * needs_check)
+        cycles = meter.work.cycles(self.b.target) + _OVERLAP_CHECK_CYCLES * needs_check
+        if self.is_update:
+            # The next update of the same matrix cannot start until this one's stores reach its loads.
+            stores = part.tiling.regroup or part.tiling
+            is_forwarded = (
+                stores.whole_remainder == 0 and stores.vector.rows * self.source.element.bits <= 256
+            )
+            cycles += _STALL_CYCLES if meter.stalls_loads else 0 if is_forwarded else _SLOW_FORWARD_CYCLES
+        return replace(schedule, cycles=cycles)

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 from matrixopt.ir.types import Shape
 from matrixopt.ir.values import Value
 from matrixopt.lower.emitter import Emitter
-from matrixopt.lower.matrix import Cell, Mapped, Matrix, Piece, Span, Storage, flat_cell
+from matrixopt.lower.matrix import (
+    Cell,
+    Mapped,
+    Matrix,
+    Piece,
+    Span,
+    Storage,
+    flat_cell,
+    read_in_batches,
+)
 from matrixopt.lower.permute import power_of_two
 from matrixopt.lower.product import DotProducts, Product
 from matrixopt.lower.registers import Registers
@@ -28,12 +37,14 @@ class Tiling:
     is_flat: bool = False  # vectors take consecutive lanes of the tile, wherever its columns end
     is_balanced: bool = True  # tiles shrink to share the matrix evenly
     whole_remainder: int | None = None  # a longer ragged strip is cut into powers of two
+    batch: int | None = None  # columns, or steps of k, whose scattered elements are gathered together
     # The rest is for the product, if the matrix has one.
     unroll: int | None = None
     ways: int = 1
     uses_dot_products: bool = False
     packs_left: bool = False  # each panel of rows is first copied to aligned, padded scratch
     packs_right: bool = False
+    regroup: "Tiling | None" = None  # cut the sums this way, as memory runs, for what follows the product
 
     def rows(self, extent: int) -> list[tuple[int, int]]:
         return cut(extent, self.tile.rows, self.vector.rows if self.is_balanced else None)
@@ -44,8 +55,8 @@ class Tiling:
     def pieces(self, tile: Shape) -> list[Piece]:
         strip, span = self.vector
         if self.is_flat:
-            starts = range(0, tile.size, strip)
-            return [_piece([flat_cell(tile, n) for n in range(tile.size)[at : at + strip]]) for at in starts]
+            chunks = row_blocks(tile.size, strip, self._stays_whole)
+            return [_piece([flat_cell(tile, lane) for lane in chunk]) for chunk in chunks]
         if span == 1:
             strips = list(row_blocks(tile.rows, strip, self._stays_whole))
             return [_piece([(i, j) for i in rows]) for j in range(tile.columns) for rows in strips]
@@ -132,17 +143,18 @@ class Tiler:
     def _tile(self, destination: Storage, source: Matrix) -> None:
         """All of a tile is read before any is written, so it may replace what it was made from."""
         pieces, product = self.tiling.pieces(source.shape), product_in(source)
-        is_blocked = self.tiling.vector.columns > 1 and self.tiling.vector.rows < source.shape.rows
-        if product and isinstance(destination, View) and (is_blocked or destination.runs_across):
-            # The sums are not cut as memory is. Regroup them once, rather than each operand that follows.
+        if product and self.tiling.regroup:
             sums = Registers.empty(product.shape, product.element)
             sums.write(self.b, pieces, list(product.read(self.b, pieces)))
             source = _with_product(source, lambda _: sums)
             if destination.runs_across:
                 destination, source = destination.transposed(), source.transposed()
-            strip = Shape(self.b.target.lanes(product.element), 1)
-            pieces = Tiling(source.shape, strip).pieces(source.shape)
-        destination.write(self.b, pieces, list(source.read(self.b, pieces)))
+            pieces = self.tiling.regroup.pieces(source.shape)
+        if product:
+            vectors = list(source.read(self.b, pieces))
+        else:
+            vectors = list(read_in_batches(self.b, source, pieces, self.tiling.batch, axis=1))
+        destination.write(self.b, pieces, vectors)
 
     def _across(
         self,
@@ -180,7 +192,9 @@ class Tiler:
     def _configure(self, product: Product) -> Product:
         right = self._pack(product.right) if self.tiling.packs_right else product.right
         kind = DotProducts if self.tiling.uses_dot_products else Product
-        return kind(product.left, right, product.flags, self.tiling.unroll, self.tiling.ways)
+        return kind(
+            product.left, right, product.flags, self.tiling.unroll, self.tiling.ways, self.tiling.batch
+        )
 
     def _addressable(self, matrix: Matrix, rows_move: bool, columns_move: bool) -> Matrix:
         """Move to memory whatever is in registers but would be indexed by a loop."""

@@ -223,9 +223,7 @@ class View(Storage):
         scattered: dict[Spot, Lane] = {}
         for piece, vector in zip(pieces, vectors, strict=True):
             spots = [cell and self.spot(cell) for cell in piece]
-            if (run := self._whole_run(spots)) is not None:
-                self._store(b, *run, vector)
-            else:
+            if not self._write_directly(b, spots, vector):
                 scattered.update((spot, (vector, n)) for n, spot in enumerate(spots) if spot)
         runs = [part for run in _runs(scattered) for part in _cut_run(run, self._longest_run(b))]
         wanted = [
@@ -234,6 +232,22 @@ class View(Storage):
         ]
         for run, vector in zip(runs, permute(b, self.element, wanted), strict=True):
             self._store(b, *run, vector)
+
+    def _write_directly(self, b: Emitter, spots: Sequence[Spot | None], vector: Value) -> bool:
+        """Store the vector whole, or segment by segment, if that needs no shuffle."""
+        width = len(spots)
+        while True:
+            starts = [start for start in range(0, len(spots), width) if any(spots[start : start + width])]
+            runs = [run for start in starts if (run := self._whole_run(spots[start : start + width]))]
+            if len(runs) == len(starts):
+                break
+            width //= 2
+            if width * self.element.bits < SEGMENT_BITS or width < 2:
+                return False
+        for start, run in zip(starts, runs, strict=True):
+            part = b.shuffle(vector, None, range(start, start + width)) if start else b.fit(vector, width)
+            self._store(b, *run, part)
+        return True
 
     def _whole_run(self, spots: Sequence[Spot | None]) -> tuple[Spot, int] | None:
         """Where a vector goes, and how many of its lanes, if they can be stored as they stand."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from matrixopt.ir.module import SourceLocation
-from matrixopt.ir.ops import FUSED, Load, Multiply
+from matrixopt.ir.ops import FUSED, Load, Multiply, is_intrinsic
 from matrixopt.policy import Policy
 from matrixopt.report.algebra import Formula
 from matrixopt.report.graph import Graph, Home, Node
@@ -55,6 +55,8 @@ def remarks_for(graph: Graph) -> Iterator[Remark]:
     expressions = {root: _expression(root) for root in roots}
     owners = Counter(node for nodes in expressions.values() for node in nodes)
     for root, nodes in expressions.items():
+        if not any(each.instruction and is_intrinsic(each.instruction) for each in nodes):
+            continue
         own = _cost([each for each in nodes if owners[each] == 1], graph.policy)
         shared = _cost([each for each in nodes if owners[each] > 1], graph.policy)
         arguments = [*_counts(own, shared), *_account(root, nodes, graph.policy)]
