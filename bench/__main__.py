@@ -21,7 +21,7 @@ from bench.whole_programs import PROGRAMS, measure_programs
 COUNT = click.IntRange(min=1)
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
-rounds_option = click.option("--rounds", type=COUNT, default=30, help="Timed rounds; the quickest counts.")
+rounds_option = click.option("--rounds", type=COUNT, default=12, help="Timed rounds; the quickest counts.")
 repeats_option = click.option(
     "--repeats", type=COUNT, default=3, help="Runs of a build; the quickest counts."
 )

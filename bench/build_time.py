@@ -61,7 +61,8 @@ class Stopwatch:
         return self.costs[label]
 
     def time_lowering(self, label: str, ir: str, repeats: int = 1) -> Cost:
-        return self.time(label, ir, (*matrixopt_command(), self.input, "-o", self.lowered), repeats=repeats)
+        command: Command = [*matrixopt_command(), self.input, "-o", self.lowered]
+        return self.time(label, ir, command, repeats=repeats)
 
 
 def _product_figures(watch: Stopwatch) -> list[Figure]:

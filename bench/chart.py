@@ -28,7 +28,7 @@ def _draw_panel(axes: Axes, cases: list[dict[str, Any]], key: str) -> None:
         axes.scatter(places, ratios, s=9, c=[WIN if ratio >= 1 else LOSS for ratio in ratios], linewidths=0)
         mean = geometric_mean(ratios)
         axes.hlines(mean, column - 0.4, column + 0.4, color=INK, linewidth=1.2)
-        axes.text(column - 0.4, mean * 1.03, f"{mean:.2f}x", va="bottom", color=INK, weight="bold")
+        axes.text(column - 0.45, mean * 1.08, f"{mean:.2f}x", va="bottom", color=INK, weight="bold")
     axes.axhline(1, color="gray", linewidth=0.8)
     axes.set_xticks(range(len(groups)), ["odd shapes" if name == "odd" else name for name in groups])
     axes.set(title=PANELS[key], xlabel="dimensions")

@@ -23,7 +23,7 @@ class Figure:
     unit: str = "x"
 
     def cells(self) -> list[str]:
-        measured = f"{self.value:.2f}{self.unit}"
+        measured = f"{self.value:.3f}{self.unit}"
         if self.target is None:
             return [self.measure, measured, "", ""]
         met = self.value <= self.target if self.at_most else self.value >= self.target

@@ -17,7 +17,11 @@ from bench.toolchain import BENCH, MODES, Flags, Source, clang
 
 T = TypeVar("T")
 
-ROUND_NS = 200_000
+SAMPLE_NS = 150_000
+# 512-bit code lowers the clock rate for about 0.7 ms after it stops. A turn outlasts that, or each
+# contender would pay for the one before it.
+TURN_NS = 1_100_000
+CLOCK_FLOOR_NS = 0.1  # a coarse clock can read zero
 HANG_SECONDS = 20
 
 
@@ -64,19 +68,25 @@ class Contender:
         calls = (Call * len(self.calls))(*self.calls)
         return float(harness().time_calls(calls, len(calls), repeats))
 
-    def run_round(self) -> None:
-        """The untimed start refills the caches and lets the core settle at this code's clock rate."""
-        repeats = max(1, int(ROUND_NS / min(self.nanoseconds, ROUND_NS)))
-        self.run(1 + repeats // 4)
-        self.nanoseconds = min(self.nanoseconds, max(self.run(repeats), 0.1))
+    def take_turn(self) -> None:
+        """The first samples are slow and only refill the caches, so there are always at least two."""
+        spent, samples = 0.0, 0
+        while spent < TURN_NS or samples < 2:
+            repeats = max(1, int(SAMPLE_NS / self.nanoseconds))
+            each = max(self.run(repeats), CLOCK_FLOOR_NS)
+            self.nanoseconds = min(self.nanoseconds, each)
+            spent, samples = spent + each * repeats, samples + 1
 
 
 def race(contenders: Sequence[Contender], rounds: int) -> None:
-    """Every round visits every contender, so a slow spell of the machine costs each at most a sample."""
+    """Every round gives every contender a turn, so a slow spell of the machine costs each at most a few.
+
+    The direction alternates, so that nobody always follows the same rival.
+    """
     with click.progressbar(range(rounds), label="timing", file=sys.stderr) as progress:
-        for _ in progress:
-            for contender in contenders:
-                contender.run_round()
+        for number in progress:
+            for contender in contenders[:: -1 if number % 2 else 1]:
+                contender.take_turn()
 
 
 def isolated(work: Callable[[], T]) -> T | None:

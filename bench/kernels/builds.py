@@ -58,7 +58,11 @@ def _build_clang(case: Case, variant: str) -> list[Built]:
 
 def _build_eigen(cases: Sequence[Case]) -> list[Built]:
     kernels = [(case, variant) for case in cases for variant in EIGEN_PRODUCTS]
-    libraries = batched_libraries(EIGEN_PRELUDE, [eigen_function(*kernel) for kernel in kernels], EIGEN_FLAGS)
+    bodies = [eigen_function(*kernel) for kernel in kernels]
+    try:
+        libraries: Sequence[Path | ToolError] = batched_libraries(EIGEN_PRELUDE, bodies, EIGEN_FLAGS)
+    except ToolError as error:
+        libraries = [error] * len(kernels)
     return [
         Built(case, variant, library, eigen_symbol(case, variant))
         for (case, variant), library in zip(kernels, libraries, strict=True)

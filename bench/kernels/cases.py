@@ -109,8 +109,8 @@ class Case:
             case Transposed(operand):
                 return self.shape(operand)[::-1]
         sizes = dict(zip("rkc1", (*self.dimensions, 1), strict=True))
-        rows, columns = self.operation.shapes["abc".index(expression)]
-        return sizes[rows], sizes[columns]
+        letters = self.operation.shapes["abc".index(expression)]
+        return sizes[letters[0]], sizes[letters[1]]
 
     @property
     def multiply_adds(self) -> int:

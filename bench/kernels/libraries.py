@@ -37,7 +37,7 @@ def _adapters() -> dict[str, tuple[str, Flags, Flags]]:
     """Source, compiler flags and linker flags. PyPI's MKL installs under the environment's prefix."""
     folder = Path(sys.prefix, "lib")
     mkl_flags = ("-DMKL", f"-I{sys.prefix}/include")
-    mkl = (*map(str, sorted(folder.glob("libmkl_rt.so*"))[:1] or ["-lmkl_rt"]), f"-Wl,-rpath,{folder}")
+    mkl = (str(max(folder.glob("libmkl_rt.so*"), default="-lmkl_rt")), f"-Wl,-rpath,{folder}")
     return {
         "libxsmm": ("xsmm.c", (), ("-lxsmm", "-lxsmmnoblas")),
         "OpenBLAS": ("blas.c", (), ("-lopenblas",)),

@@ -1,13 +1,13 @@
 """Ratios, their means and the targets. Every ratio is the peer's time over ours: above 1, we win."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from statistics import geometric_mean
 
 import click
 
-from bench.kernels.cases import Case
+from bench.kernels.cases import ELEMENTS, FLOATS, OPERATIONS, Case
 from bench.report import Figure, number, print_table
 from bench.toolchain import CLANG_VARIANTS
 
@@ -64,13 +64,17 @@ class Target:
 
     label: str
     side: str
-    goal: float
+    goal: float | None
     classes: tuple[str, ...]
     mode: str = "native"
-    ops: tuple[str, ...] = ()
+    ops: Collection[str] = tuple(OPERATIONS)
+    elements: Collection[str] = tuple(ELEMENTS)
+
+    def covers(self, case: Case) -> bool:
+        return case.mode == self.mode and case.op in self.ops and case.element in self.elements
 
     def figure(self, results: Sequence[Result]) -> Figure | None:
-        chosen = [r for r in results if r.case.mode == self.mode and (not self.ops or r.case.op in self.ops)]
+        chosen = [r for r in results if self.covers(r.case)]
         groups = [_ratios((r for r in chosen if r.case.size_class == c), self.side) for c in self.classes]
         if not all(groups):
             return None
@@ -85,6 +89,9 @@ TARGETS = (
     Target("17-40, A·B and C += A·B", CLANG, 2, ("17-40",), ops=("ab", "acc")),
     Target("2-40", LIBRARY, 1.25, ("2-4", "5-16", "17-40")),
     Target("64-256, products", LIBRARY, 1.1, ("64-256",)),
+    # Only Eigen multiplies integers, so the wins in i32 are easy ones. These two leave them out.
+    Target("2-40, without i32", LIBRARY, None, ("2-4", "5-16", "17-40"), elements=FLOATS),
+    Target("64-256, without i32", LIBRARY, None, ("64-256",), elements=FLOATS),
     Target("5-40, no contraction", CLANG, 1.5, ("5-16", "17-40"), mode="exact"),
     Target("5-40, x86-64-v3", CLANG, 1.4, ("5-16", "17-40"), mode="v3"),
 )
