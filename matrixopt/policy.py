@@ -55,7 +55,7 @@ def policy_for(definition: Definition, options: Options, tuned: bool) -> Policy:
     attributes = definition.attributes
     keys = ("target-cpu", "target-features", "tune-cpu", "prefer-vector-width")
     target = find_target(definition.module.triple, *(attributes.get(f'"{key}"', "") for key in keys))
-    if _is_held_to_256_bits(definition, target) and _passes_wide_vectors(definition):
+    if _is_held_to_256_bits(definition, target) and (not tuned or _passes_wide_vectors(definition)):
         target = replace(target, vector_bits=256)
     return Policy(options, target, tuned)
 

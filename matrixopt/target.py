@@ -84,14 +84,12 @@ _X86_LEVELS = (
     (
         AVX2,
         "avx2 avxvnni",
-        "x86-64-v3|haswell|core-avx2|broadwell|skylake|(alder|raptor|meteor|arrow|lunar|panther|wildcat)lake.*"
-        "|gracemont|sierraforest|grandridge|clearwaterforest|bdver4|znver[1-3]",
+        "x86-64-v3|haswell|core-avx2|broadwell|.*lake(-s)?|gracemont|.*forest|grandridge|bdver4|znver[1-3]",
     ),
     (
         AVX512,
         "avx512f avx512vl avx512bw avx512dq avx512fp16 avx10.1 avx10.2",
-        "x86-64-v4|skylake-avx512|skx|(cascade|cooper|cannon|tiger|rocket|nova)lake|icelake-.*|.*rapids.*"
-        "|znver[4-9]",
+        "x86-64-v4|.*-avx512|skx|(cascade|cooper|cannon|tiger|rocket|nova)lake|icelake-.*|.*rapids.*|znver[4-9]",
     ),
 )
 
@@ -142,7 +140,7 @@ def _x86(is_64_bit: bool, cpu: str, switches: dict[str, bool], tune: str) -> Tar
         target = replace(
             target,
             masked_from_bits=8 if has_bytes else 32,
-            has_half=switches.get("avx512fp16", cpu.endswith("rapids")),
+            has_half=switches.get("avx512fp16", "rapids" in cpu),
             # LLVM holds Intel's cores to 256 bits unless it is told otherwise.
             column_bits=256 if re.fullmatch(_X86_LEVELS[level][2], tune) and "znver" not in tune else 512,
         )

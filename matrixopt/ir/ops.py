@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from matrixopt.ir.syntax import word_set
 from matrixopt.ir.types import VOID, Shape, Type, vector_of
 from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value, integer_value
 
@@ -10,46 +11,15 @@ Flags = frozenset[str]
 
 FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 INTEGER_DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
-BINARY = INTEGER_DIVISIONS | set(
-    ["add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "fadd", "fsub", "fmul", "fdiv", "frem"]
-)
-CASTS = frozenset(
-    ["trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp", "bitcast"]
-)
+BINARY = INTEGER_DIVISIONS | word_set("add sub mul shl lshr ashr and or xor fadd fsub fmul fdiv frem")
+CASTS = word_set("trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp bitcast")
 COMPARISONS = frozenset({"icmp", "fcmp"})
 LANEWISE_INTRINSICS = frozenset(
     f"llvm.{name}"
-    for name in [
-        "abs",
-        "fabs",
-        "sqrt",
-        "fma",
-        "fmuladd",
-        "copysign",
-        "minnum",
-        "maxnum",
-        "minimum",
-        "maximum",
-        "minimumnum",
-        "maximumnum",
-        "floor",
-        "ceil",
-        "trunc",
-        "rint",
-        "nearbyint",
-        "round",
-        "roundeven",
-        "smin",
-        "smax",
-        "umin",
-        "umax",
-        "fshl",
-        "fshr",
-        "sadd.sat",
-        "uadd.sat",
-        "ssub.sat",
-        "usub.sat",
-    ]
+    for name in word_set(
+        "abs fabs sqrt fma fmuladd copysign minnum maxnum minimum maximum minimumnum maximumnum floor ceil "
+        "trunc rint nearbyint round roundeven smin smax umin umax fshl fshr sadd.sat uadd.sat ssub.sat usub.sat"
+    )
 )
 FUSED = "matrixopt.fused"  # metadata on an instruction that is best computed inside its users
 
@@ -179,6 +149,11 @@ class Access(Instruction):
     @property
     def accessed_type(self) -> Type:
         return self.type
+
+    @property
+    def is_plain(self) -> bool:
+        """An ordinary `load` or `store`, whose elements have addresses of their own."""
+        return self.shape is None and not self.volatile and not self.accessed_type.is_bit_packed
 
     @property
     def is_dense(self) -> bool:

@@ -60,6 +60,12 @@ def constant_offset(parts: Sequence[str]) -> int | None:
     return None
 
 
+def _stands_as_type(token: re.Match[str]) -> bool:
+    return bool(
+        _BEFORE_TYPE.search(token.string, 0, token.start()) or _AFTER_TYPE.match(token.string, token.end())
+    )
+
+
 def _name(spelled: str | None) -> str | None:
     return None if spelled is None or spelled.isdigit() else spelled
 
@@ -145,11 +151,9 @@ class _Reader:
         values = []
 
         def hole(token: re.Match[str]) -> str:
-            if token[0] not in self.values:
+            may_be_type = token[0] in self.module.named_types and not all_are_values
+            if token[0] not in self.values or (may_be_type and _stands_as_type(token)):
                 return token[0]
-            if token[0] in self.module.named_types and not all_are_values:
-                if _BEFORE_TYPE.search(text, 0, token.start()) or _AFTER_TYPE.match(text, token.end()):
-                    return token[0]
             values.append(self.values[token[0]])
             return HOLE
 

@@ -5,26 +5,15 @@ import re
 NAME = r'(?:[-\w$.]+|"[^"]*")'
 
 _TOKEN = {separator: re.compile(rf'"[^"]*"|[(\[{{<]|[)\]}}>]|{separator}') for separator in (", ", " ")}
-_CONSTANT_EXPRESSIONS = frozenset(
-    [
-        "splat",
-        "getelementptr",
-        "bitcast",
-        "addrspacecast",
-        "inttoptr",
-        "ptrtoint",
-        "ptrtoaddr",
-        "trunc",
-        "add",
-        "sub",
-        "xor",
-        "extractelement",
-        "insertelement",
-        "shufflevector",
-        "ptrauth",
-        "dso_local_equivalent",
-        "no_cfi",
-    ]
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_CONSTANT_EXPRESSIONS = word_set(
+    "splat getelementptr bitcast addrspacecast inttoptr ptrtoint ptrtoaddr trunc add sub xor "
+    "extractelement insertelement shufflevector ptrauth dso_local_equivalent no_cfi"
 )
 
 

@@ -59,7 +59,8 @@ def tilings(destination: Storage, source: Matrix, policy: Policy) -> Iterator[Ti
             is_blocked = tiling.vector.columns > 1 and tiling.vector.rows < source.shape.rows
             if isinstance(destination, View) and (is_blocked or destination.runs_across):
                 tiling = replace(tiling, regroup=Tiling(destination.stored_shape, Shape(lanes, 1)))
-        yield replace(tiling, is_looped=False) if isinstance(destination, Registers) else tiling
+        is_indexable = not isinstance(destination, Registers) and not isinstance(source, Registers)
+        yield tiling if is_indexable else replace(tiling, is_looped=False)
 
 
 def other_batches(tiling: Tiling, destination: Storage, source: Matrix, target: Target) -> list[Tiling]:

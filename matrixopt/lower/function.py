@@ -103,7 +103,7 @@ class _Lowering:
         self.function.blocks = [each for block in self.function.blocks for each in parts.get(block, [block])]
         erase_unused(self.splats)
         self.frame.finish()
-        if self.b.widest > 256 and self.policy.tuned:
+        if self.b.widest > 256:
             allow_full_width(self.function.definition, self.policy.target)
         return self.outcomes
 

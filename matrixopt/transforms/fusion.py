@@ -8,10 +8,19 @@ from matrixopt.analysis.clobbers import Clobbers
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import Shapes, propagate_shapes
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import FUSED, Elementwise, Load, Multiply, Store, Transpose
+from matrixopt.ir.ops import (
+    FUSED,
+    Access,
+    Elementwise,
+    Load,
+    Multiply,
+    Store,
+    Transpose,
+)
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.policy import Policy
 
+_Computation = Elementwise | Transpose | Multiply
 _MAX_GROUP = 24  # instructions in one loop body; more would run out of registers
 
 
@@ -58,16 +67,15 @@ class _Fusion:
         producer = members[0]
         if isinstance(producer, Load):
             return True
-        if len(group) + len(members) > _MAX_GROUP or not isinstance(
-            user, Elementwise | Transpose | Multiply | Store
+        if len(group) + len(members) > _MAX_GROUP or not isinstance(user, _Computation | Store):
+            return False
+        if _is_free(members):
+            return True
+        if (
+            not isinstance(producer, _Computation)
+            or not producer.only_user
+            or producer.block is not user.block
         ):
-            return False
-        if isinstance(producer, Transpose) and all(isinstance(each, Load | Transpose) for each in members):
-            if producer.shape.is_vector or all(_is_right_factor(producer, each) for each in producer.users):
-                return True  # it costs nothing, however often and wherever it is read
-        if not isinstance(producer, Elementwise | Transpose | Multiply):
-            return False
-        if len(producer.users) > 1 or producer.block is not user.block:
             return False
         # One product to a loop: a second would halve its registers, or be computed over and over.
         if _has_product(members) and _has_product(group):
@@ -84,9 +92,8 @@ class _Fusion:
                 _mark(product.right)
         elif isinstance(product.only_user, Store) and self._is_worth_tiling(product):
             accesses = [*product.operands, product.only_user]
-            if all(isinstance(each, Load | Store) and each.shape is None for each in accesses):
-                if not any(isinstance(each, Load | Store) and each.volatile for each in accesses):
-                    _mark(product, *product.operands)
+            if all(isinstance(each, Access) and each.is_plain for each in accesses):
+                _mark(product, *product.operands)
 
     def _is_worth_tiling(self, product: Multiply) -> bool:
         """The two factors would not fit the registers."""
@@ -97,6 +104,14 @@ class _Fusion:
             return False
         vectors = -(-rows // lanes) * product.depth + -(-product.depth // lanes) * columns
         return vectors > self.policy.target.column_registers
+
+
+def _is_free(members: list[Instruction]) -> bool:
+    """A transpose that costs nothing, however often and wherever it is read."""
+    first = members[0]
+    if not isinstance(first, Transpose) or not all(isinstance(each, Load | Transpose) for each in members):
+        return False
+    return first.shape.is_vector or all(_is_right_factor(first, each) for each in first.users)
 
 
 def _has_product(group: list[Instruction]) -> bool:

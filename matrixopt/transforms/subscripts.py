@@ -26,7 +26,7 @@ _MAX_PHIS = 32
 def narrow_stores(function: Function, policy: Policy) -> None:
     flow = Flow(function)
     stores = [each for block in flow.order for each in block if isinstance(each, Store)]
-    stores = [each for each in stores if _is_plain(each) and isinstance(each.value, Insert)]
+    stores = [each for each in stores if each.is_plain and isinstance(each.value, Insert)]
     stores = [each for each in stores if is_worth_subscripting(each.value.type, policy)]
     if not stores:
         return
@@ -43,10 +43,6 @@ def narrow_stores(function: Function, policy: Policy) -> None:
             builder.store(scalar, builder.address(scalar.type, store.pointer, index), align)
         store.erase()
     erase_unused(store.value for store, _ in narrowed)
-
-
-def _is_plain(access: Access) -> bool:
-    return access.shape is None and not access.volatile and not access.accessed_type.is_bit_packed
 
 
 def _updates(store: Store, clobbers: Clobbers, policy: Policy) -> list[Insert] | None:
@@ -74,14 +70,15 @@ class _Contents:
     def equal(self, value: Value, point: Instruction) -> bool:
         """The memory holds the value just before `point`."""
         accesses = [value, *(user for user in value.users if isinstance(user, Store) and user is not point)]
-        for access in accesses:
-            if isinstance(access, Access) and _is_plain(access) and self._is_at_pointer(access):
-                if self._survives(access, point):
-                    return True
+        if any(
+            isinstance(each, Access) and self._is_same_place(each) and self._survives(each, point)
+            for each in accesses
+        ):
+            return True
         return isinstance(value, Phi) and self._survives(value, point) and self._equal_on_entry(value)
 
-    def _is_at_pointer(self, access: Access) -> bool:
-        return identity(access.pointer) == identity(self.pointer)
+    def _is_same_place(self, access: Access) -> bool:
+        return access.is_plain and identity(access.pointer) == identity(self.pointer)
 
     def _survives(self, start: Instruction, point: Instruction) -> bool:
         return self.clobbers.precedes(start, point) and not self.clobbers.intervene(
