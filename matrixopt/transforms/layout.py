@@ -32,8 +32,6 @@ def _replace(site: Site, new: Instruction) -> None:
 
 def _transpose_access(access: Load | Store) -> None:
     assert access.shape is not None and access.next is not None
-    if access.shape.is_vector:
-        return
     if isinstance(access, Store):
         access.set_operand(0, Site(access).add(Transpose(access.value, access.shape.transposed)))
         return
