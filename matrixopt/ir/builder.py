@@ -103,6 +103,15 @@ class Builder:
         opcode = "zext" if value.type.bits < type.bits else "trunc"
         return self.insert(Elementwise(Operation(opcode, type), [value], name))
 
+    def cast(self, vector: Value, element: Type) -> Value:
+        """The same bits as a vector of other elements."""
+        type = vector_of(vector.type.bits // element.bits, element)
+        return (
+            vector
+            if type is vector.type
+            else self.emit(type, f"bitcast {typed([vector])} to {type}", [vector])
+        )
+
     def index_below(self, index: Value, limit: int, pointer: Value) -> Value:
         """A subscript that is safe in an address. A wild one makes a lane access poison, but no fault."""
         type = self.module.layout.index_type(pointer.type)

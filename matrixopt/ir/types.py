@@ -78,6 +78,7 @@ def integer(bits: int) -> Type:
 UNKNOWN = parse_type("?")
 VOID = parse_type("void")
 LABEL = parse_type("label")
+FLOAT = parse_type("float")
 PTR = parse_type("ptr")
 I1, I8, I32, I64 = integer(1), integer(8), integer(32), integer(64)
 

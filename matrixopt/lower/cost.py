@@ -3,9 +3,11 @@
 A tiling is priced by running the real tiler on it, so the model cannot drift from the code.
 """
 
+from math import gcd, prod
+
 from matrixopt.ir.builder import LoopBody, Mask
 from matrixopt.ir.types import Type, vector_of
-from matrixopt.ir.values import Block, Constant, Instruction, Value
+from matrixopt.ir.values import Block, Constant, Instruction, Value, integer_value
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.permute import SEGMENT_BITS
 from matrixopt.lower.ports import Work
@@ -24,6 +26,7 @@ class Meter(Emitter):
         self._segments: set[Value] = set()  # aligned parts of wider vectors
         self._same: dict[Value, Value] = {}  # values that share another's register
         self._ready: dict[Value, float] = {}
+        self._multiples: dict[Value, int] = {}  # what divides an index, or a pointer's offset in bytes
         self._constants: set[object] = set()
 
     def _step(self, result: Value | None, *operands: Value | None) -> None:
@@ -41,13 +44,20 @@ class Meter(Emitter):
         outer, self.work = self.work, Work()
         sums = [Value(each.type) for each in carried]
         self.work.touch(*sums)
-        results = body(Value(self.module.layout.index_type()), sums)
+        self._multiples[index := Value(self.module.layout.index_type())] = step
+        results = body(index, sums)
         self._step(None, *results)
         outer.loops.append((trips, bool(carried), self.work))
         self.work = outer
         results = [Value(each.type) for each in results]
         self.work.touch(*results)
         return results
+
+    def keep_width(self, vector: Value) -> Value:
+        return vector
+
+    def cast(self, vector: Value, element: Type) -> Value:
+        return self._alias(vector, vector_of(vector.type.bits // element.bits, element))
 
     def scratch(self, size: int) -> Value:
         return Value(self.module.layout.stack_pointer)
@@ -69,8 +79,9 @@ class Meter(Emitter):
                 ready = max(self._ready.get(each, 0) for each in instruction.operands) + self.target.latency
                 self._ready[instruction] = ready
                 self.work.chain = max(self.work.chain, ready)
-        else:
-            return instruction  # addressing, which folds away
+        else:  # addressing, which folds away
+            self._multiples[instruction] = prod(map(self._multiple, instruction.operands))
+            return instruction
         self._step(instruction, *instruction.operands)
         return instruction
 
@@ -83,23 +94,35 @@ class Meter(Emitter):
         )
         return steps * (4 if is_promoted else 1)
 
-    def _accesses(self, type: Type, align: int) -> float:
-        """An access that crosses a cache line is two."""
-        size = type.bits // 8
-        return max(1, type.bits / self.policy.register_bits) * (1 + max(0, size - align) / _CACHE_LINE)
+    def _multiple(self, index: Value) -> int:
+        literal = integer_value(index)
+        return self._multiples.get(index, 1) if literal is None else literal
+
+    def address(self, element: Type, base: Value, index: Value, inbounds: bool = True) -> Value:
+        offset = self._multiple(index) * element.bits // 8
+        self._multiples[pointer := Value(base.type)] = gcd(self._multiples.get(base, _CACHE_LINE), offset)
+        return pointer
+
+    def _accesses(self, type: Type, pointer: Value, align: int) -> float:
+        """One that crosses a cache line is two. Matrices often start on a line without promising to."""
+        size, likely = type.bits // 8, self._multiples.get(pointer, _CACHE_LINE)
+        crossing = (
+            max(0, size - align) + 2 * max(0, size - likely) * _CACHE_LINE / (_CACHE_LINE - likely or 1)
+        ) / 3
+        return max(1, type.bits / self.policy.register_bits) * (1 + crossing / _CACHE_LINE)
 
     def _slots(self, loaded: Type) -> float:
         return self.target.wide_load_slots if loaded.bits > 256 else 1
 
     def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
-        self.work.loads += self._accesses(type, align) * self._slots(type)
+        self.work.loads += self._accesses(type, pointer, align) * self._slots(type)
         self._loaded.add(value := Value(type))
         self._step(value)
         return value
 
     def store(self, value: Value, pointer: Value, align: int, volatile: bool = False) -> None:
         self.work.shuffles -= value in self._segments  # the store extracts it
-        self.work.stores += self._accesses(value.type, align) * (2 if value.type.bits > 256 else 1)
+        self.work.stores += self._accesses(value.type, pointer, align) * (2 if value.type.bits > 256 else 1)
         self._step(None, value)
 
     def masked_load(self, type: Type, pointer: Value, align: int, mask: Constant) -> Value:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from matrixopt.ir.builder import Builder, LoopBody
+from matrixopt.ir.types import FLOAT
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.frame import ALIGNMENT, Frame, Slot
 from matrixopt.policy import Policy
@@ -18,13 +19,14 @@ _KINDS = {
     "shufflevector": "shuffles",
     "insertelement": "shuffles",
     "extractelement": "shuffles",
+    "phi": "other",
+    "call": "other",
 }
 
 
 def _kind_of(instruction: Instruction) -> str:
     """`loads`, `stores`, `shuffles`, `arithmetic` on vectors, or `other`."""
-    is_arithmetic = instruction.type.lanes and instruction.opcode != "phi"
-    return _KINDS.get(instruction.opcode, "arithmetic" if is_arithmetic else "other")
+    return _KINDS.get(instruction.opcode, "arithmetic" if instruction.type.lanes else "other")
 
 
 class Emitter(Builder):
@@ -52,6 +54,16 @@ class Emitter(Builder):
         results = super().loop(name, trips, step, carried, body)
         self._trips //= trips
         return results
+
+    def keep_width(self, vector: Value) -> Value:
+        """Hide that the upper lanes go unused. x86's back end would narrow all the work behind them, and
+        then make each wide broadcast from a narrow one, with a shuffle."""
+        if vector.type.bits < 256 or not self.target.broadcasts_loads:
+            return vector
+        floats = (
+            vector if vector.type.element.bits > 16 and vector.type.is_float else self.cast(vector, FLOAT)
+        )
+        return self.cast(self.call(floats.type, "@llvm.arithmetic.fence", [floats]), vector.type.element)
 
     def scratch(self, size: int) -> Value:
         """Memory that is free again when the enclosing `scratch_scope` ends."""

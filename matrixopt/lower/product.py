@@ -59,8 +59,9 @@ class Product(Matrix):
     def read(self, b: Emitter, pieces: Sequence[Piece]) -> Iterator[Value]:
         is_ragged = any(None in piece for piece in pieces)
         sums = self._over_depth(b, pieces, [len(piece) for piece in pieces] * self.ways, is_ragged)
-        for n in range(len(pieces)):
-            yield _total(b, sums[n :: len(pieces)], self.flags)
+        for n, piece in enumerate(pieces):
+            total = _total(b, sums[n :: len(pieces)], self.flags)
+            yield total if any(piece[len(piece) // 2 :]) else b.keep_width(total)
 
     def _over_depth(self, b: Emitter, pieces: Sequence[Piece], widths: list[int], peels: bool) -> Sums:
         """Run `_accumulate` over all of k. Only peeled last steps need fear reading past the matrix."""

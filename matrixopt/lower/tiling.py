@@ -59,7 +59,9 @@ class Tiling:
             return [_piece([flat_cell(tile, lane) for lane in chunk]) for chunk in chunks]
         if span == 1:
             strips = list(row_blocks(tile.rows, strip, self._stays_whole))
-            return [_piece([(i, j) for i in rows]) for j in range(tile.columns) for rows in strips]
+            # Given strips of two widths, LLVM makes the wide broadcast from the narrow one, with a shuffle.
+            width = len(strips[0]) if self.whole_remainder is None else 1
+            return [_piece([(i, j) for i in rows], width) for j in range(tile.columns) for rows in strips]
         return [
             _piece([(i, j) if i < tile.rows else None for j in columns for i in range(top, top + strip)])
             for columns in (range(tile.columns)[at : at + span] for at in range(0, tile.columns, span))
@@ -70,8 +72,8 @@ class Tiling:
         return self.whole_remainder is None or rows <= self.whole_remainder
 
 
-def _piece(cells: list[Cell | None]) -> Piece:
-    return (*cells, *[None] * (power_of_two(len(cells)) - len(cells)))
+def _piece(cells: list[Cell | None], least_width: int = 1) -> Piece:
+    return (*cells, *[None] * (power_of_two(max(len(cells), least_width)) - len(cells)))
 
 
 def row_blocks(rows: int, width: int, stays_whole: Callable[[int], bool]) -> Iterator[range]:

@@ -204,10 +204,10 @@ class View(Storage):
         (line, start), type = spot, vector_of(width, self.element)
         if self.volatile:
             return b.fit(b.load(vector_of(count, self.element), *self.address(b, spot), True), width)
+        if (narrow := power_of_two(count)) < width:
+            return b.fit(self._load(b, spot, count, narrow), width)
         if count == width or start + width <= self.readable:
             return b.load(type, *self.address(b, spot))
-        if count.bit_count() == 1:
-            return b.fit(self._load(b, spot, count, count), width)
         if b.target.masks(self.element):
             return b.masked_load(type, *self.address(b, spot), lane_mask([n < count for n in range(width)]))
         if (back := width - count) <= start:
@@ -272,6 +272,8 @@ class View(Storage):
             count = width
         if count in (width, power_of_two(count)) or self.volatile:
             b.store(b.fit(vector, count), *self.address(b, spot), self.volatile)
+        elif power_of_two(count) < width:
+            self._store(b, spot, count, b.fit(vector, power_of_two(count)))
         elif b.target.masks(self.element):
             b.masked_store(vector, *self.address(b, spot), lane_mask([n < count for n in range(width)]))
         else:
