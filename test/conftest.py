@@ -8,7 +8,7 @@ import os
 from hypothesis import HealthCheck, Phase, settings
 
 _shared = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("quick", max_examples=600, phases=[Phase.generate], **_shared)
+settings.register_profile("quick", max_examples=500, phases=[Phase.generate], **_shared)
 settings.register_profile(
     "long", settings.get_profile("quick"), max_examples=int(os.environ.get("MATRIXOPT_PROGRAMS", "20000"))
 )

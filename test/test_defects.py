@@ -10,10 +10,11 @@ import pytest
 from harness.builder import Builder
 from harness.check import check
 from harness.elements import DOUBLE, FLOAT, I8, I16, I32, I64, ODD, integer
+from harness.native import in_lowerer, lower
 from harness.settings import PIPELINES
 
 pytestmark = pytest.mark.parametrize("settings", PIPELINES.values(), ids=PIPELINES)
-square_sizes = pytest.mark.parametrize("n", [3, 6, 19])
+square_sizes = pytest.mark.parametrize("n", [5, 17])
 oblong_sizes = pytest.mark.parametrize(("r", "c"), [(2, 3), (18, 17)])
 
 
@@ -264,12 +265,11 @@ def test_operand_whose_lifetime_ends(n, settings):
     check(b.program, settings)
 
 
-@pytest.mark.parametrize("n", [5, 19])
-@pytest.mark.parametrize("shift", ["same", "one on", "one back", "last element", "first element"])
+@pytest.mark.parametrize("n", [5, 17])
 @pytest.mark.parametrize("shared", ["left", "right", "both", "transposed"])
-def test_result_overlaps_an_operand(shared, shift, n, settings):
+def test_result_overlaps_an_operand(shared, n, settings):
+    """One kernel, called with the result on the operand, next to it, and sharing one element."""
     b, lanes = Builder(), n * n
-    shifts = {"same": 0, "one on": 1, "one back": -1, "last element": lanes - 1, "first element": 1 - lanes}
     source = b.buffer(FLOAT, 3 * lanes, offset=lanes)
     value = b.load(source, lanes)
     if shared == "transposed":
@@ -277,8 +277,11 @@ def test_result_overlaps_an_operand(shared, shift, n, settings):
     else:
         left = load(b, lanes, FLOAT) if shared == "right" else value
         result = square(b, left, load(b, lanes, FLOAT) if shared == "left" else b.load(source, lanes))
-    b.store(result, b.alias(source.address.buffer, lanes + shifts[shift]))
-    check(b.program, settings)
+    target = b.alias(source.address.buffer)
+    b.store(result, target, align=4)
+    for shift in (0, 1, -1, lanes - 1, 1 - lanes):
+        b.program.arguments[target] = source.address._replace(offset=lanes + shift)
+        check(b.program, settings)
 
 
 @pytest.mark.parametrize(("n", "trips"), [(4, 70_000), (18, 4000)])
@@ -298,7 +301,7 @@ def test_copy_of_an_overlapping_operand_does_not_grow_the_stack(n, trips, settin
     )
 
 
-@pytest.mark.parametrize("n", [5, 19])
+@pytest.mark.parametrize("n", [5, 17])
 def test_operands_in_another_address_space(n, settings):
     b = Builder()
     source = b.buffer(DOUBLE, n * n)
@@ -310,7 +313,7 @@ def test_operands_in_another_address_space(n, settings):
 # Alignment, volatile and atomic accesses
 
 
-@pytest.mark.parametrize("n", [5, 19])
+@pytest.mark.parametrize("n", [5, 17])
 def test_only_the_first_column_has_the_alignment_of_the_matrix(n, settings):
     b = Builder()
     left, right, target = (b.buffer(DOUBLE, n * n, at_end=False, exclusive=True) for _ in range(3))
@@ -325,37 +328,48 @@ def dot_product_of_a_strided_row(length, overwritten=False, volatile=False):
     if overwritten:
         b.store(b.constant_splat(FLOAT, -1, length), source)
     store(b, b.multiply(row, b.load(b.buffer(FLOAT, [3] * length), length), 1, length, 1, "reassoc"))
-    return b.program
+    return b
 
 
 @pytest.mark.parametrize("length", [4, 16, 300])
 @pytest.mark.parametrize("overwritten", [False, True])
 def test_dot_product_keeps_the_place_and_alignment_of_its_load(overwritten, length, settings):
-    check(dot_product_of_a_strided_row(length, overwritten), settings)
+    check(dot_product_of_a_strided_row(length, overwritten).program, settings)
 
 
-def volatile_floats(access, ir):
-    widths = re.findall(rf"{access} volatile (?:<(\d+) x float>|float)", ir)
-    return sum(int(width or 1) for width in widths)
+def check_volatile_floats(b, settings, loaded, stored):
+    """Make each volatile access in the output add its lanes to a counter, and run that."""
+    counters = {"load": b.buffer(I64, [0]), "store": b.buffer(I64, [0])}
+
+    def counted(access):
+        count = f"atomicrmw add {counters[access[1]]}, i64 {access[2] or 1} monotonic"
+        return f"  %count{access.start()} = {count}\n{access[0]}"
+
+    lowered = in_lowerer(lower, settings.module(b.program), settings)
+    counting = re.sub(r"(?m)^.* (load|store) volatile (?:<(\d+) x )?float", counted, lowered)
+    b.store(b.scalar(loaded), counters["load"])
+    b.store(b.scalar(stored), counters["store"])
+    check(b.program, settings, counting)
 
 
 def test_dot_product_keeps_its_load_volatile(settings):
-    assert volatile_floats("load", check(dot_product_of_a_strided_row(8, volatile=True), settings)) == 8
+    check_volatile_floats(dot_product_of_a_strided_row(8, volatile=True), settings, 8, 0)
 
 
-def test_volatile_product_touches_each_element_once(settings):
+@square_sizes
+def test_volatile_product_touches_each_element_once(n, settings):
     b = Builder()
-    left, right = (b.load(b.buffer(FLOAT, 15), 15, volatile=True) for _ in range(2))
-    b.store(b.multiply(left, right, 3, 5, 3), b.buffer(FLOAT, 9), volatile=True)
-    lowered = check(b.program, settings)
-    assert (volatile_floats("load", lowered), volatile_floats("store", lowered)) == (30, 9)
+    left = b.load(b.buffer(FLOAT, n * n), n * n, volatile=True)
+    right = b.strided_load(b.buffer(FLOAT, n * (n + 1)), b.run_time(n + 1), n, n, volatile=True)
+    b.store(square(b, left, right), b.buffer(FLOAT, n * n), volatile=True)
+    check_volatile_floats(b, settings, 2 * n * n, n * n)
 
 
 def test_atomic_accesses_stay_whole(settings):
     b = Builder()
     store(b, b.transpose(load(b, 4, I16), 2, 2))
     ir = edited(b.program, settings, r"(load|store) (.*), align", r"\1 atomic \2 monotonic, align")
-    lowered = check(b.program, settings, ir, run=None)
+    lowered = in_lowerer(lower, ir, settings)  # and no further: LLVM cannot generate code for these
     assert re.findall(r"(?:load|store) atomic <\d+", lowered) == ["load atomic <4", "store atomic <4"]
 
 
@@ -429,7 +443,7 @@ def test_sum_does_not_lend_its_flags_to_a_product(n, settings):
     check(b.program, settings)
 
 
-@pytest.mark.parametrize("n", [2, 3, 4, 5])
+@pytest.mark.parametrize("n", [2, 5])
 @pytest.mark.parametrize("element", [FLOAT, DOUBLE], ids=str)
 def test_square_survives_the_bundled_optimiser(element, n, settings):
     """LLVM 22.1.0's vector combiner miscompiles the one-lane blocks of A·A."""

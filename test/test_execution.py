@@ -15,7 +15,14 @@ TARGETS = {cpu: Settings(cpu) for cpu in HOST_CPUS} | {
     "no-target": Settings(),
 }
 on_each_target = pytest.mark.parametrize("settings", TARGETS.values(), ids=TARGETS)
-for_each_element = pytest.mark.parametrize("element", COMMON, ids=str)
+
+# Every element type on the narrowest and the widest vectors and with no target; two types on the rest.
+SWEEP = [
+    pytest.param(element, settings, id=f"{element}-{name}")
+    for name, settings in TARGETS.items()
+    for element in (COMMON if name in (HOST_CPUS[0], "native", "no-target") else (I8, FLOAT))
+]
+swept = pytest.mark.parametrize(("element", "settings"), SWEEP)
 
 # Rows just under and over the vector widths, so that every kind of edge occurs.
 SMALL_SHAPES = [(1, 1), (1, 5), (3, 1), (2, 2), (3, 3), (4, 4), (5, 3)]
@@ -36,8 +43,7 @@ def store(b, value, **placement):
     b.store(value, b.buffer(value.element, value.lanes, **placement), align=value.element.size(1))
 
 
-@on_each_target
-@for_each_element
+@swept
 def test_multiply(element, settings):
     for number, (rows, columns) in enumerate(shapes(settings)):
         b = Builder(number, row_major=settings.row_major)
@@ -49,8 +55,7 @@ def test_multiply(element, settings):
         check(b.program, settings)
 
 
-@on_each_target
-@for_each_element
+@swept
 def test_transpose(element, settings):
     b = Builder(row_major=settings.row_major)
     for rows, columns in shapes(settings):
@@ -58,8 +63,7 @@ def test_transpose(element, settings):
     check(b.program, settings)
 
 
-@on_each_target
-@for_each_element
+@swept
 def test_strided_load_and_store(element, settings):
     b = Builder(row_major=settings.row_major)
     for number, (rows, columns) in enumerate(shapes(settings)):

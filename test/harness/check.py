@@ -1,5 +1,6 @@
 """Lower a program, run it, and compare all of its memory with the reference's."""
 
+import functools
 import re
 import textwrap
 
@@ -21,14 +22,19 @@ def listing(program, settings, problem, ir=None):
     return textwrap.indent(comments, "; ") + (ir or settings.module(program))
 
 
-def attempt(program, settings, ir=None, run=run_on_host):
-    """Return the lowered IR, or raise StageError. With `run=None` it is only verified and compiled."""
-    final = program.run()
-    ir = ir or settings.module(program)
+@functools.lru_cache(maxsize=1)
+def _build(ir, settings):
+    """Cached for the tests that call one kernel with several sets of arguments."""
     lowered = in_lowerer(native.lower, ir, settings)
     if VOLATILE.search(ir) and not VOLATILE.search(lowered) and not settings.opt_level:
         raise StageError("no volatile access is left")
-    code = in_runner(native.compile_object, lowered, settings)
+    return lowered, in_runner(native.compile_object, lowered, settings)
+
+
+def attempt(program, settings, ir=None, run=run_on_host):
+    """Return the lowered IR, or raise StageError. With `run=None` it is only verified and compiled."""
+    final = program.run()
+    lowered, code = _build(ir or settings.module(program), settings)
     if run:
         layout = Layout(program.buffers)
         contents = run(code, layout.image(program.arguments.values(), final))

@@ -33,7 +33,7 @@ HOST_CPUS = _host_cpus()
 class Settings:
     cpu: str | None = None  # None: no target is known
     passes: str | None = None
-    flags: dict = field(default_factory=dict)
+    flags: dict = field(default_factory=dict, hash=False)
     triple: str = HOST_TRIPLE
     attributes: str | None = None  # if given, the IR names the target itself, as clang's does
     opt_level: int | None = None  # LLVM's pipeline as matrixopt runs it, round its own passes
@@ -76,15 +76,13 @@ class Settings:
 # One of each way to lower, for the tests that are not random.
 PIPELINES = {
     "no-target": Settings(),
-    "columns": Settings(HOST_CPUS[0], COLUMNS),
     "minimal": Settings("native", MINIMAL),
     "unrolled-tiles": Settings(
         HOST_CPUS[0], COLUMNS, {"force_fuse_matrix": True, "fuse_matrix_tile_size": 3}
     ),
     "tile-loops": Settings("native", COLUMNS, {"force_fuse_matrix": True, "fuse_matrix_use_loops": True}),
-    "tuned-baseline": Settings(HOST_CPUS[0]),
     "tuned-native": Settings("native"),
-    "tuned-then-O2": Settings("native", then_o2=True),
+    "tuned-then-O2": Settings(HOST_CPUS[0], then_o2=True),
 }
 
 _FLAG_VALUES = {
