@@ -69,7 +69,7 @@ def _build_seconds(route: Route, source: Source, output: Path, repeats: int) -> 
 
 
 def _build_times(routes: Sequence[str], output: Path, repeats: int) -> dict[str, dict[str, float]]:
-    many = Selection(classes=("5-16", "17-40"), modes=("native",), count=2).cases()
+    many = Selection(classes=("17-40",), modes=("native",), count=1).cases()
     inputs = {
         "one 4x4 product": matrix_source([Case("2-4", "ab", "float", (4, 4, 4))]),
         f"{len(many)} kernels": matrix_source(many),
