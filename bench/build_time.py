@@ -69,7 +69,7 @@ def _product_figures(watch: Stopwatch) -> list[Figure]:
     def product(size: int) -> str:
         return front_end(matrix_source([Case("other", "ab", "double", (size, size, size))]), MODES["native"])
 
-    to_object = (*matrixopt_command(), watch.input, "-filetype=obj", "-o", watch.object)
+    to_object: Command = [*matrixopt_command(), watch.input, "-filetype=obj", "-o", watch.object]
     ours = {n: watch.time(f"{n}x{n} to object", product(n), to_object).seconds for n in (32, 64, 1024)}
     opt, llc = (*OPT, watch.input, "-S", "-o", watch.lowered), (*LLC, watch.lowered, "-o", watch.object)
     theirs = watch.time("32x32 to object, opt + llc", product(32), opt, llc).seconds
