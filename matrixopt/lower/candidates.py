@@ -178,8 +178,9 @@ def _products(product: Product, lanes: int, target: Target) -> Iterator[Tiling]:
         is_reread = tiling.is_looped and (tiling.tile.columns < shape.columns or left.runs_across)
         if (vector.columns == 1 or left.runs_across) and is_reread and not _is_aligned(left, lanes):
             packed = _register_tile(product, vector, lanes, target, gathers=False)
-            variants.append(replace(packed, packs_left=True))
-            if _panel_is_scattered(product, tiling, target):
+            # With no loop over k, LLVM would hoist the whole panel into registers and spill it.
+            variants += [replace(packed, packs_left=True)] * (packed.unroll is not None)
+            if len(variants) > 1 and _panel_is_scattered(product, tiling, target):
                 del variants[0]
         for variant in variants:
             yield variant
@@ -237,7 +238,7 @@ def _register_tile(product: Product, vector: Shape, lanes: int, target: Target, 
         return Tiling(tile, vector, is_looped=False, ways=ways, batch=batch if batch > 1 else None)
     unroll = max(batch, 4 if vector.columns > 1 else 1, -(-_LOOP_BODY_STEPS // best.size))
     unroll = -(-unroll // ways) * ways
-    has_loop = best.size * depth > _UNROLLED_TILE_STEPS and depth >= 2 * unroll
+    has_loop = best.size * depth > _UNROLLED_TILE_STEPS and depth > 2 * unroll
     block = (
         max(4, target.level2_bytes // 2 // (depth * product.element.bits // 8 or 1) // tile.columns)
         * tile.columns

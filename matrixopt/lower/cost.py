@@ -53,7 +53,7 @@ class Meter(Emitter):
         self.work.touch(*results)
         return results
 
-    def keep_width(self, vector: Value) -> Value:
+    def fence(self, vector: Value) -> Value:
         return vector
 
     def cast(self, vector: Value, element: Type) -> Value:
@@ -141,6 +141,7 @@ class Meter(Emitter):
             self._constants.add(mask.text)
             self.work.shuffles += 1
             self.work.instructions += 2
+            self.work.constants += 1
 
     def splat(self, scalar: Value, lanes: int) -> Value:
         result = Value(vector_of(lanes, scalar.type))
@@ -189,6 +190,7 @@ class Meter(Emitter):
         if tuple(lanes) not in self._constants and result.bits > SEGMENT_BITS:
             self._constants.add(tuple(lanes))
             self.work.loads += self._slots(result)
+            self.work.constants += 1
             self.work.instructions += 1
         if self.target.permutes_freely:
             self.work.instructions += has_two  # it overwrites an operand, which must be copied first

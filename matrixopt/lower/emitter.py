@@ -55,15 +55,21 @@ class Emitter(Builder):
         self._trips //= trips
         return results
 
-    def keep_width(self, vector: Value) -> Value:
-        """Hide that the upper lanes go unused. x86's back end would narrow all the work behind them, and
-        then make each wide broadcast from a narrow one, with a shuffle."""
-        if vector.type.bits < 256 or not self.target.broadcasts_loads:
+    def fence(self, vector: Value) -> Value:
+        """Keep LLVM from folding a vector's users into the work that made it. This emits no code.
+
+        LLVM pulls a shuffle up through a whole chain of sums, which then runs after the others with its
+        factors spilled. It narrows a chain with unused lanes, and shuffles each broadcast to suit. And it
+        undoes the joining of narrow loads, which then hold a register each.
+        """
+        type = vector.type
+        if (
+            not (self.policy.tuned and self.target.broadcasts_loads and type.bits >= 128)
+            or type.is_bit_packed
+        ):
             return vector
-        floats = (
-            vector if vector.type.element.bits > 16 and vector.type.is_float else self.cast(vector, FLOAT)
-        )
-        return self.cast(self.call(floats.type, "@llvm.arithmetic.fence", [floats]), vector.type.element)
+        floats = vector if type.is_float and type.element.bits in (32, 64) else self.cast(vector, FLOAT)
+        return self.cast(self.call(floats.type, "@llvm.arithmetic.fence", [floats]), type.element)
 
     def scratch(self, size: int) -> Value:
         """Memory that is free again when the enclosing `scratch_scope` ends."""

@@ -8,9 +8,9 @@ For a square transpose this gives the usual network of n log n shuffles.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from matrixopt.ir.builder import Builder
 from matrixopt.ir.types import Type, vector_of
 from matrixopt.ir.values import Constant, Value, poison
+from matrixopt.lower.emitter import Emitter
 
 Lane = tuple[Value, int]  # a vector and an index, or a scalar and 0
 Wanted = Sequence[Lane | None]  # None where any value will do
@@ -22,7 +22,7 @@ def power_of_two(at_least: int) -> int:
     return 1 << (at_least - 1).bit_length()
 
 
-def permute(b: Builder, element: Type, outputs: Sequence[Wanted]) -> Iterator[Value]:
+def permute(b: Emitter, element: Type, outputs: Sequence[Wanted]) -> Iterator[Value]:
     """Each output's last shuffle is emitted only when it is asked for, to keep few registers live."""
     from_vectors = [[lane if lane and lane[0].type.lanes else None for lane in wanted] for wanted in outputs]
     for wanted, narrowed in zip(outputs, _from_two_sources(b, element, from_vectors), strict=True):
@@ -37,7 +37,7 @@ def _sources(wanted: Wanted) -> list[Value]:
     return list(dict.fromkeys(lane[0] for lane in wanted if lane))
 
 
-def _shuffle(b: Builder, element: Type, wanted: Wanted) -> Value:
+def _shuffle(b: Emitter, element: Type, wanted: Wanted) -> Value:
     sources = _sources(wanted)
     if not sources:
         return poison(vector_of(len(wanted), element))
@@ -53,7 +53,7 @@ def _shuffle(b: Builder, element: Type, wanted: Wanted) -> Value:
     )
 
 
-def _insert_scalars(b: Builder, vector: Value, scalars: dict[int, Value]) -> Value:
+def _insert_scalars(b: Emitter, vector: Value, scalars: dict[int, Value]) -> Value:
     width = vector.type.lanes
     if literals := {n: scalar.text for n, scalar in scalars.items() if isinstance(scalar, Constant)}:
         constants = Constant.vector(vector.type.element, (literals.get(n, "poison") for n in range(width)))
@@ -64,7 +64,7 @@ def _insert_scalars(b: Builder, vector: Value, scalars: dict[int, Value]) -> Val
     return vector
 
 
-def _from_two_sources(b: Builder, element: Type, outputs: Sequence[Wanted]) -> Iterator[Wanted]:
+def _from_two_sources(b: Emitter, element: Type, outputs: Sequence[Wanted]) -> Iterator[Wanted]:
     """The same outputs, in terms of at most two vectors each."""
     groups: dict[frozenset[Value], list[int]] = defaultdict(list)
     keys = [frozenset(_sources(wanted)) for wanted in outputs]
@@ -78,7 +78,7 @@ def _from_two_sources(b: Builder, element: Type, outputs: Sequence[Wanted]) -> I
         yield ready.pop(n)
 
 
-def _narrow(b: Builder, element: Type, outputs: list[Wanted]) -> list[Wanted]:
+def _narrow(b: Emitter, element: Type, outputs: list[Wanted]) -> list[Wanted]:
     """For outputs that all have the same sources."""
     sources = _sources(outputs[0])
     width = max((source.type.lanes for source in sources), default=1)
@@ -92,7 +92,7 @@ def _narrow(b: Builder, element: Type, outputs: list[Wanted]) -> list[Wanted]:
     return outputs
 
 
-def _join(b: Builder, outputs: list[Wanted], sources: list[Value], width: int) -> list[Wanted]:
+def _join(b: Emitter, outputs: list[Wanted], sources: list[Value], width: int) -> list[Wanted]:
     """Make full vectors of narrow ones, which is cheap where those are loads.
 
     Each source goes to the segment that its lanes end up in, so no later shuffle crosses one.
@@ -103,13 +103,14 @@ def _join(b: Builder, outputs: list[Wanted], sources: list[Value], width: int) -
         joined = b.fit(
             b.concatenate([b.fit(each, width) for each in group]), power_of_two(len(group) * width)
         )
+        joined = b.fence(joined) if len(group) > 1 else joined
         places |= {source: (joined, n * width) for n, source in enumerate(group)}
     return [
         [lane and (places[lane[0]][0], places[lane[0]][1] + lane[1]) for lane in each] for each in outputs
     ]
 
 
-def _merge(b: Builder, element: Type, outputs: list[Wanted], sources: list[Value]) -> list[Wanted]:
+def _merge(b: Emitter, element: Type, outputs: list[Wanted], sources: list[Value]) -> list[Wanted]:
     """Rewrite each output to take from one vector all that it takes from these sources."""
     if len(sources) == 1:
         return outputs

@@ -24,6 +24,7 @@ class Work:
     loads: float = 0
     stores: float = 0
     instructions: int = 0
+    constants: int = 0  # masks and index vectors to set up
     chain: float = 0  # cycles along the longest chain of dependent sums
     widest: int = 0  # bits
     loops: list[tuple[int, bool, "Work"]] = field(

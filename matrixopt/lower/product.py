@@ -61,7 +61,8 @@ class Product(Matrix):
         sums = self._over_depth(b, pieces, [len(piece) for piece in pieces] * self.ways, is_ragged)
         for n, piece in enumerate(pieces):
             total = _total(b, sums[n :: len(pieces)], self.flags)
-            yield total if any(piece[len(piece) // 2 :]) else b.keep_width(total)
+            is_half_empty = not any(piece[len(piece) // 2 :])
+            yield b.fence(total) if self.depth > 1 and (is_half_empty or len(pieces) > 1) else total
 
     def _over_depth(self, b: Emitter, pieces: Sequence[Piece], widths: list[int], peels: bool) -> Sums:
         """Run `_accumulate` over all of k. Only peeled last steps need fear reading past the matrix."""
