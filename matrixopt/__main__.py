@@ -1,0 +1,5 @@
+"""`python -m matrixopt` is the command."""
+
+from matrixopt.cli import main
+
+main()
