@@ -7,12 +7,13 @@ from matrixopt.ir.values import Value
 from matrixopt.target import Target
 
 # Fitted to timings of every candidate tiling of random products and transposes, on Ice Lake.
-_ISSUE_WIDTH = 4.5
-_CONTENTION = 6  # the exponent of a norm: ports that are nearly as busy as the busiest add to the time
-_SPILL_CYCLES = 1.0
-_TRIP_CYCLES = 0.25
-_LOOP_CYCLES = 3
+# A cost of under one slot is not free speed: the norm below adds the rest back.
+_ISSUE_WIDTH = 4.6
+_CONTENTION = 5  # the exponent of a norm: ports that are nearly as busy as the busiest add to the time
+_ARITHMETIC, _SHUFFLE, _LOAD, _STORE = 0.88, 0.75, 0.85, 0.6
+_INSTRUCTION_CYCLES, _CONSTANT_CYCLES, _STORE_CYCLES, _SPILL_CYCLES, _LOOP_CYCLES = 0.03, 0.1, 0.17, 1.1, 3
 _CHAIN_OVERLAP = 0.3  # the part of a chain of sums that neighbouring code fails to hide, outside its own loop
+_CODE_CYCLES = 0.015  # for each instruction in the binary, which other code must share the caches with
 
 
 @dataclass
@@ -46,20 +47,29 @@ class Work:
             changes[last] -= 1
         return max(accumulate(changes))
 
-    def cycles(self, target: Target, is_summing_loop: bool = False) -> float:
+    @property
+    def code_size(self) -> int:
+        return self.instructions + sum(body.code_size for _, _, body in self.loops)
+
+    def cost(self, target: Target) -> float:
+        return self._cycles(target, _CHAIN_OVERLAP) + _CODE_CYCLES * self.code_size
+
+    def _cycles(self, target: Target, chain_share: float) -> float:
         # While 512-bit work is in flight, a third vector port stands idle.
         vector_ports = target.arithmetic_ports if self.widest > 256 else target.vector_ports
+        vector = max(
+            self.arithmetic / target.arithmetic_ports, (self.arithmetic + self.shuffles) / vector_ports
+        )
         bounds = (
-            max(self.arithmetic / target.arithmetic_ports, (self.arithmetic + self.shuffles) / vector_ports),
-            self.shuffles / target.shuffle_ports,
-            self.loads / target.load_ports,
-            self.stores / 2,
+            _ARITHMETIC * vector,
+            _SHUFFLE * self.shuffles / target.shuffle_ports,
+            (_LOAD * self.loads + _STORE * self.stores) / target.load_ports,
             self.instructions / _ISSUE_WIDTH,
-            self.chain * (1 if is_summing_loop else _CHAIN_OVERLAP),
+            self.chain * chain_share,
         )
-        own: float = sum(max(0, each) ** _CONTENTION for each in bounds) ** (1 / _CONTENTION)
-        inner = (
-            _LOOP_CYCLES + trips * (body.cycles(target, sums) + _TRIP_CYCLES)
-            for trips, sums, body in self.loops
-        )
-        return own + _SPILL_CYCLES * max(0, self.most_live - target.registers) + sum(inner)
+        cycles: float = sum(max(0, each) ** _CONTENTION for each in bounds) ** (1 / _CONTENTION)
+        cycles += _INSTRUCTION_CYCLES * self.instructions + _CONSTANT_CYCLES * self.constants
+        cycles += _STORE_CYCLES * self.stores + _SPILL_CYCLES * max(0, self.most_live + 1 - target.registers)
+        for trips, is_summing, body in self.loops:
+            cycles += _LOOP_CYCLES + trips * body._cycles(target, 1 if is_summing else _CHAIN_OVERLAP)
+        return cycles

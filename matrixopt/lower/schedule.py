@@ -19,11 +19,11 @@ from matrixopt.lower.registers import Registers
 from matrixopt.lower.tiling import Tiler, Tiling, product_in
 from matrixopt.lower.view import View
 
-_OVERLAP_CHECK_CYCLES = 5
+_OVERLAP_CHECK_CYCLES = 3
 _STALL_CYCLES = 15
 _SLOW_FORWARD_CYCLES = 3
 _WITHIN_REACH = 1.25  # of the best tiling, for the runner-up to be refined too
-_WORTHWHILE = 0.97  # a less usual schedule must be this much cheaper to win
+_WORTHWHILE = 0.98  # a less usual schedule must be this much cheaper to win
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ class _Search:
         shape, vector = part.shape(self.source.shape), part.tiling.vector
         down, across = -(-shape.rows // vector.rows), -(-shape.columns // vector.columns)
         work = (down + (vector.columns > 1)) * across
-        return 1.15 * work * self.product.depth / self.b.target.arithmetic_ports
+        return 1.02 * work * self.product.depth / self.b.target.arithmetic_ports
 
     def _priced(self, part: Part) -> Schedule:
         meter = Meter(self.b)
@@ -189,7 +189,7 @@ class _Search:
         is_whole = len(part.rows) == self.source.shape.rows
         is_safe = is_whole and schedule.reads_before_writing(self.source.shape)
         needs_check = self.may_overlap and not is_safe and part.rows.start == 0
-        cycles = meter.work.cycles(self.b.target) + _OVERLAP_CHECK_CYCLES * needs_check
+        cycles = meter.work.cost(self.b.target) + _OVERLAP_CHECK_CYCLES * needs_check
         if self.is_update:
             # The next update of the same matrix cannot start until this one's stores reach its loads.
             stores = part.tiling.regroup or part.tiling
