@@ -9,7 +9,7 @@ class MatrixOptError(Exception):
 
     def diagnostic(self, program: str) -> str:
         """As a compiler prints it, so that editors can jump to the place."""
-        located = re.fullmatch(r"([^\n]*?:\d+:\d+): (.*)", str(self), re.DOTALL)
+        located = re.fullmatch(r"((?:(?!: ).)*?:\d+:\d+): (.*)", str(self), re.DOTALL)
         place, message = located.groups() if located else (program, self)
         return f"{place}: error: {message}"
 

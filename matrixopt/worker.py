@@ -7,6 +7,7 @@ and keeps them for later calls.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import re
@@ -23,6 +24,7 @@ from matrixopt.job import Job, Result
 
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from matrixopt.worker import serve; serve()"
 _LONGEST_REASON = 20  # lines
+_ALLOCATIONS_PER_COLLECTION = 100_000  # modules and IR live long, so frequent collections find nothing
 
 # Starts a process whose descriptors 0, 1 and 2 are the given ones, and returns its ID.
 _Starter = Callable[[tuple[int, int, int]], int]
@@ -187,12 +189,14 @@ class _Reporter:
 
 def serve() -> NoReturn:
     """Answer jobs until the parent goes away."""
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # an interrupted parent stops us itself
     jobs, reporter = os.fdopen(0, "rb"), _Reporter(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # what LLVM prints must not get among the events
     with suppress(EOFError, BrokenPipeError):
         while True:
-            reporter.end(_outcome(*pickle.load(jobs), reporter))
+            directory, job = pickle.load(jobs)
+            reporter.end(_outcome(directory, job, reporter))
     os._exit(0)
 
 

@@ -12,7 +12,8 @@ from matrixopt.errors import suggestion
 
 class Option(click.Option):
     def __init__(self, names: str, help: str, *, group: str = "", **settings: Any) -> None:
-        super().__init__(names.split(), help=help, **{"default": None, **settings})
+        settings.setdefault("default", None)
+        super().__init__(names.split(), help=help, **settings)
         self.group = group
 
     @property
@@ -38,7 +39,8 @@ class Command(click.Command):
         `-opaque-pointers` as `-o paque-pointers`.
         """
         options = {name: each for each in self.params if isinstance(each, Option) for name in each.opts}
-        files, passes = [], []
+        files: list[str] = []
+        passes: list[str] = []
         for word in words:
             name, equals, value = re.sub(r"^--?(O(?=\w$))?", _one_dash, word).partition("=")
             if word == "--":

@@ -5,6 +5,7 @@ import re
 import llvmlite.binding as llvm
 
 from matrixopt.errors import MatrixOptError
+from matrixopt.llvm.constructors import use_init_arrays
 from matrixopt.llvm.machine import Cpu, host_triple, target_machine
 
 VERSION = ".".join(map(str, llvm.llvm_version_info))
@@ -137,9 +138,14 @@ class Module:
         if left := re.search(r"^  [^\"\n]*(@llvm\.matrix\.[\w.]+)\(", self.text, re.MULTILINE):
             raise MatrixOptError(f"cannot generate code for {left[1]}: add a pass that lowers it")
         machine = target_machine(self.triple, cpu, abiname=self._abi(), **settings)
-        if is_object:
-            return bytes(machine.emit_object(self._handle))
-        return str(machine.emit_assembly(self._handle)).encode()
+        if llvm.get_object_format(self.triple) == "ELF":
+            self.replace(use_init_arrays(self.text))
+        try:
+            if is_object:
+                return bytes(machine.emit_object(self._handle))
+            return str(machine.emit_assembly(self._handle)).encode()
+        except RuntimeError as error:
+            raise MatrixOptError(f"cannot generate code for '{self.triple}': {error}") from None
 
     def _abi(self) -> str:
         """RISC-V, for one, passes floats as the module's flag says only if the machine is told so too."""

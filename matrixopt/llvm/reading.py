@@ -1,6 +1,7 @@
 """From a user's bytes to a verified module, or to an error that names the cause and the place."""
 
 import re
+from contextlib import suppress
 
 import llvmlite.binding as llvm
 
@@ -32,8 +33,8 @@ def read_module(source: bytes, name: str, triple: str | None, fallback_triple: s
     printed = str(handle)
     refuse_scalable_matrices(printed, text, name)
     complaint = _complaint(handle)
-    if complaint and not _is_valid_without_debug_info(printed):
-        raise blame(complaint, printed, "" if is_bitcode(source) else text, name)
+    if complaint:
+        _require_valid_code(printed, complaint, "" if is_bitcode(source) else text, name)
     shown_name = "".join(each if each.isprintable() else "?" for each in name)
     if complaint or (_DEBUG_VERSION not in printed and "= distinct !DI" in printed):
         return Module(parse(printed, upgrades_debug_info=True), shown_name)  # LLVM drops it, and warns
@@ -93,12 +94,11 @@ def _complaint(handle: llvm.ModuleRef) -> str:
     return ""
 
 
-def _is_valid_without_debug_info(printed: str) -> bool:
-    """The parser strips debug info of an unknown version, and verifies nothing in doing so."""
-    try:
-        with captured_warnings():
-            outdated = printed.replace(_DEBUG_VERSION, _DEBUG_VERSION[:-1] + "0")
-            stripped = parse(outdated, upgrades_debug_info=True)
-    except RuntimeError:
-        return False
-    return not _complaint(stripped)
+def _require_valid_code(printed: str, complaint: str, source: str, name: str) -> None:
+    """Pass if only debug info is at fault. The parser strips that of an unknown version, unverified."""
+    with suppress(RuntimeError), captured_warnings():  # not every invalid module can be read back
+        outdated = printed.replace(_DEBUG_VERSION, _DEBUG_VERSION[:-1] + "0")
+        stripped = parse(outdated, upgrades_debug_info=True)
+        complaint, printed = _complaint(stripped), str(stripped)
+    if complaint:
+        raise blame(complaint, printed, source, name)

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: run test lint bench fuzz dist clean
+
+run: $(VENV)/.has-test
+	$(BIN)/matrixopt -mcpu=native examples/multiply.ll
+
+test: $(VENV)/.has-test
+	$(BIN)/lit -sv test
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Start-up is timed too, so compile the package as an installation would. Try ARGS=--help.
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m compileall -q matrixopt
+	$(BIN)/python -m bench $(ARGS)
+
+fuzz: $(VENV)/.has-test
+	$(BIN)/pytest -q --hypothesis-profile=long test/test_programs_property.py
+
+dist: $(BIN)/python
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
+
+clean:
+	rm -rf build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# One stamp for each group of optional dependencies in pyproject.toml.
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@
