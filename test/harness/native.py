@@ -47,6 +47,7 @@ def compile_object(lowered, settings):
         if settings.then_o2:
             builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
             builder.getModulePassManager().run(module, builder)
+            module.verify()
         return machine.emit_object(module)
 
 
