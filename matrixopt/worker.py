@@ -31,7 +31,8 @@ _Starter = Callable[[tuple[int, int, int]], int]
 
 
 def run_forked(job: Job) -> Result:
-    """For commands, which have one thread."""
+    """For commands, which have one thread and end soon after."""
+    gc.freeze()  # a collection would copy every page that the fork shares
     worker = _Worker(_fork)
     try:
         return worker.run(job)
