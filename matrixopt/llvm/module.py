@@ -112,6 +112,7 @@ class Module:
 
     def run(self, name: str, cpu: Cpu) -> None:
         """One of `LLVM_PASSES`. llvmlite needs a target even if the module has none."""
+        llvm.set_option("", "-disable-vector-combine")  # in llvmlite's LLVM 22.1.0 it miscompiles A·A
         level = DEFAULT_PIPELINES.get(name, 2)
         tuning = llvm.create_pipeline_tuning_options(level)
         tuning.loop_vectorization = tuning.slp_vectorization = level > 1  # as clang sets them
