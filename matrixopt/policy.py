@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from matrixopt.ir.module import Definition
-from matrixopt.ir.ops import Flags
+from matrixopt.ir.ops import Flags, Multiply
 from matrixopt.ir.syntax import NAME
 from matrixopt.ir.types import Shape, Type, parse_type
 from matrixopt.options import Options
@@ -42,6 +42,13 @@ class Policy:
 
     def column_lanes(self, element: Type) -> int:
         return max(1, self.target.column_bits // element.bits)
+
+    def is_dot_product(self, product: Multiply) -> bool:
+        """Column form makes it one vector multiply and a reduction."""
+        element = product.type.element
+        multiplies_well = element.is_float or element.bits <= self.target.widest_multiply
+        is_eligible = product.shape.size == 1 and product.depth > 1 and product.may_reorder
+        return is_eligible and multiplies_well and self.follows_opt(product.left.type)
 
     def float_flags(self, type: Type, flags: Flags) -> Flags:
         return flags | {"contract"} if type.is_float and self.options.matrix_allow_contract else flags

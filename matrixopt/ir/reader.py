@@ -25,14 +25,14 @@ _LABEL = re.compile(rf"({NAME}):")
 _INSTRUCTION = re.compile(
     rf"\s*(?:%({NAME}) = )?(.*?)((?:, ![-\w$.\\]+ !(?:\d+|\{{\}}|\w+\(\)))*)", re.DOTALL
 )
-_LOCAL = re.compile(rf'blockaddress\([^)]*\)|%{NAME}|"[^"]*"')
+_LOCAL = re.compile(rf'blockaddress\(@{NAME}, %{NAME}\)|%{NAME}|"[^"]*"')
 _CALLEE = re.compile(rf"(@{NAME})\((.*)\)")
 _MATRIX_INTRINSIC = re.compile(r"@llvm\.matrix\.(multiply|transpose|column\.major\.(?:load|store))\.")
 _MANGLED = re.compile(r"@(llvm\.[\w.]+)\.v\d+\w+")
 
 # A struct type and a value may share a spelling. A value follows its own type, and a type does not.
 _BEFORE_TYPE = re.compile(
-    r"(?:[({,]|\b(?:x|to|load|alloca|inalloca|volatile|atomic|landingpad)) ?$|^getelementptr[a-z ]*$"
+    r"(?:[({,]|(?<!\S)(?:x|to|load|alloca|inalloca|volatile|atomic|landingpad)) ?$|^getelementptr[a-z ]*$"
 )
 _AFTER_TYPE = re.compile(r" (?!to |unwind |\[|\]|syncscope|unordered|monotonic|acq|release|seq_cst)")
 
@@ -146,12 +146,13 @@ class _Reader:
             values.append(self._value(parse_type(type), text))
         return ", ".join(templates), values
 
-    def _opaque(self, text: str, all_are_values: bool = False) -> tuple[str, list[Value]]:
+    def _opaque(self, text: str, ends_in_value: bool = False) -> tuple[str, list[Value]]:
         """The template and local values of any text."""
         values = []
 
         def hole(token: re.Match[str]) -> str:
-            may_be_type = token[0] in self.module.named_types and not all_are_values
+            is_last_value = ends_in_value and token.end() == len(text)
+            may_be_type = token[0] in self.module.named_types and not is_last_value
             if token[0] not in self.values or (may_be_type and _stands_as_type(token)):
                 return token[0]
             values.append(self.values[token[0]])

@@ -56,6 +56,9 @@ class Meter(Emitter):
     def fence(self, vector: Value) -> Value:
         return vector
 
+    def hide(self, pointer: Value) -> Value:
+        return pointer
+
     def cast(self, vector: Value, element: Type) -> Value:
         return self._alias(vector, vector_of(vector.type.bits // element.bits, element))
 

@@ -71,6 +71,9 @@ class Emitter(Builder):
         floats = vector if type.is_float and type.element.bits in (32, 64) else self.cast(vector, FLOAT)
         return self.cast(self.call(floats.type, "@llvm.arithmetic.fence", [floats]), type.element)
 
+    def hide(self, pointer: Value) -> Value:
+        return self.call(pointer.type, "@llvm.strip.invariant.group", [pointer])
+
     def scratch(self, size: int) -> Value:
         """Memory that is free again when the enclosing `scratch_scope` ends."""
         if self._scratch_in_use == len(self._scratch):

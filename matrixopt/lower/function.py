@@ -185,7 +185,7 @@ class _Lowering:
         stride = padded_rows(shape.rows, self.b.target.lanes(element)) if buffer.is_padded else shape.rows
         assert buffer.slot is not None
         pointer = buffer.slot.reserve(stride * shape.columns * self.b.module.layout.size(element))
-        return View.temporary(shape, element, pointer, stride)
+        return replace(View.temporary(shape, element, pointer, stride), is_reread=buffer.is_padded)
 
     def _expression(self, instruction: Instruction, shape: Shape) -> Matrix:
         matrix = self.operands.matrix
@@ -277,7 +277,9 @@ class _Lowering:
                 return columns.transpose(b, operands.columns(source, instruction.source_shape))
             case Multiply(left, right):
                 flags = self.policy.float_flags(instruction.type, instruction.flags)
-                if self._is_dot_product(instruction):
+                if self.policy.is_dot_product(instruction):
+                    while isinstance(left, Transpose) and left.shape.is_vector:
+                        left = left.source
                     return columns.dot_product(b, operands.flat(left), operands.flat(right), flags)
                 left_shape, right_shape = instruction.operand_shapes
                 factor = operands.in_columns(left, left_shape)
@@ -292,8 +294,3 @@ class _Lowering:
         }
         arguments = [split.get(n, each) for n, each in enumerate(instruction.operands)]
         return columns.apply(b, self._operation(instruction), arguments)
-
-    def _is_dot_product(self, product: Multiply) -> bool:
-        element = product.type.element
-        multiplies_well = element.is_float or element.bits <= self.policy.target.widest_multiply
-        return product.shape.size == 1 and product.depth > 1 and product.may_reorder and multiplies_well

@@ -24,7 +24,7 @@ from matrixopt.ir.ops import (
     Transpose,
     has_runtime_index,
 )
-from matrixopt.ir.types import I1
+from matrixopt.ir.types import I1, Shape
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.lower.prepare import Copier, simplify_splats, subscripted_vectors
 from matrixopt.policy import Policy
@@ -70,6 +70,8 @@ def plan_homes(function: Function, policy: Policy) -> Homes:
     if policy.tuned:
         erase_unused(list(propagate_shapes(function, policy)))
     shapes = propagate_shapes(function, policy)
+    for product in [each for each in shapes if isinstance(each, Multiply) and policy.is_dot_product(each)]:
+        _stand_upright(product.left, shapes)
     in_memory = {each for each in shapes if each.type.lanes and not policy.fits_registers(each.type)}
     in_memory |= _updated_together(
         [each for each in subscripted_vectors(function, policy) if each in shapes], shapes
@@ -89,6 +91,19 @@ def plan_homes(function: Function, policy: Policy) -> Homes:
 def is_as_written(access: Access) -> bool:
     """It happens exactly once, in its place: it is volatile, or each of its columns is packed bits."""
     return access.volatile or access.accessed_type.element is I1
+
+
+def _stand_upright(row: Value, shapes: Shapes) -> None:
+    """Make one column of a row that only a dot product reads, rather than a vector of each element."""
+    pending = [row]
+    while pending:
+        value = pending.pop()
+        is_whole = isinstance(value, Elementwise) or (
+            isinstance(value, Load) and value.is_dense and not is_as_written(value)
+        )
+        if is_whole and isinstance(value, Instruction) and value in shapes and value.only_user:
+            shapes[value] = Shape(value.type.lanes, 1)
+            pending += value.operands
 
 
 def _updated_together(subscripted: list[Value], shapes: Shapes) -> set[Value]:

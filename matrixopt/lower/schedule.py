@@ -20,6 +20,7 @@ from matrixopt.lower.tiling import Tiler, Tiling, product_in
 from matrixopt.lower.view import View
 
 _OVERLAP_CHECK_CYCLES = 3
+_UNPACKING_CYCLES = 0.8
 _STALL_CYCLES = 15
 _SLOW_FORWARD_CYCLES = 3
 _WITHIN_REACH = 1.25  # of the best tiling, for the runner-up to be refined too
@@ -64,6 +65,10 @@ class Schedule:
         return len(self.parts) == 1 and tile.rows >= extent.rows and tile.columns >= extent.columns
 
     def run(self, b: Emitter, destination: Storage, source: Matrix) -> None:
+        if isinstance(destination, View) and (
+            destination.is_reread or not self.reads_before_writing(source.shape)
+        ):
+            destination = destination.hidden(b)
         for part in self.parts:
             Tiler(b, part.tiling, assign).run(*part.of(b, destination, source))
 
@@ -86,6 +91,16 @@ def choose(b: Emitter, destination: Storage, source: Matrix, may_overlap: bool) 
 
 def _cycles(schedule: Schedule) -> float:
     return schedule.cycles
+
+
+def _shared_vectors(part: Part, whole: Shape) -> int:
+    """Columns that do not start a vector of their own. The next operation will have to shuffle them out."""
+    (rows, columns), (strip, span) = part.shape(whole), part.tiling.vector
+    if part.is_transposed:
+        return 0 if whole.is_vector else whole.columns
+    if part.tiling.is_flat:
+        return columns
+    return -(-rows // strip) * (columns - -(-columns // span))
 
 
 def _is_update(destination: Storage, source: Matrix) -> bool:
@@ -190,6 +205,8 @@ class _Search:
         is_safe = is_whole and schedule.reads_before_writing(self.source.shape)
         needs_check = self.may_overlap and not is_safe and part.rows.start == 0
         cycles = meter.work.cost(self.b.target) + _OVERLAP_CHECK_CYCLES * needs_check
+        if self.product and isinstance(self.destination, Registers):
+            cycles += _UNPACKING_CYCLES * _shared_vectors(part, self.source.shape)
         if self.is_update:
             # The next update of the same matrix cannot start until this one's stores reach its loads.
             stores = part.tiling.regroup or part.tiling

@@ -6,7 +6,6 @@ past it only into a temporary's padding. Anywhere else a ragged edge is masked o
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from math import gcd
 
 from matrixopt.ir.builder import lane_mask, number
@@ -16,9 +15,7 @@ from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.frame import ALIGNMENT
 from matrixopt.lower.matrix import Cell, Piece, Span, Storage
 from matrixopt.lower.permute import SEGMENT_BITS, Lane, permute, power_of_two
-
-# A line is a stretch of memory with no gap: the whole matrix if it has none, else one column.
-Spot = tuple[int, int]  # line, offset in elements
+from matrixopt.lower.runs import Run, Spot, cut_at_columns, cut_run, find_runs, two_runs
 
 
 def padded_rows(rows: int, lanes: int) -> int:
@@ -37,6 +34,7 @@ class View(Storage):
     readable: int  # elements from the start of a line that are there on every trip of every loop
     real_rows: int | None = None  # of a padded temporary: the rest of each column is ours to overwrite
     volatile: bool = False
+    is_reread: bool = False  # a temporary whose readers count on it being in memory
     origin: Cell = (0, 0)  # as stored
     is_flipped: bool = False  # this matrix is the transpose of what is stored
 
@@ -54,7 +52,7 @@ class View(Storage):
     @staticmethod
     def scratch(b: Emitter, shape: Shape, element: Type, stride: int) -> "View":
         size = stride * shape.columns * b.module.layout.size(element)
-        return View.temporary(shape, element, b.scratch(size), stride)
+        return replace(View.temporary(shape, element, b.scratch(size), stride), is_reread=True)
 
     @property
     def stored_shape(self) -> Shape:
@@ -180,13 +178,13 @@ class View(Storage):
             lanes.update(((line, start + n), (vector, n)) for n in range(count))
         yield from permute(b, self.element, [[lanes[spot] for spot in spots] for spots in layouts])
 
-    def _cover(self, b: Emitter, spots: Iterable[Spot]) -> Iterator[tuple[Spot, int]]:
+    def _cover(self, b: Emitter, spots: Iterable[Spot]) -> Iterator[Run]:
         """Loads that take in all these spots. Columns are kept apart where that makes regular shuffles."""
-        longest, runs = self._longest_run(b), _runs(spots)
+        longest, runs = self._longest_run(b), find_runs(spots)
         is_tiny = b.target.permutes_freely and sum(count for _, count in runs) <= 2 * longest
         if isinstance(self.stride, int) and not self.has_gaps and not is_tiny:
-            runs = [part for run in runs for part in _cut_at_columns(run, self.stride)]
-        joined: list[tuple[Spot, int]] = []
+            runs = [part for run in runs for part in cut_at_columns(run, self.stride)]
+        joined: list[Run] = []
         for (line, start), count in runs:
             if joined and joined[-1][0][0] == line:
                 span = start + count - joined[-1][0][1]
@@ -196,7 +194,7 @@ class View(Storage):
                 if span <= longest and (is_regular or b.target.permutes_freely):
                     joined[-1] = joined[-1][0], span
                     continue
-            joined += _cut_run(((line, start), count), longest)
+            joined += cut_run(((line, start), count), longest)
         return iter(joined)
 
     def _load(self, b: Emitter, spot: Spot, count: int, width: int) -> Value:
@@ -214,42 +212,53 @@ class View(Storage):
             earlier = b.load(type, *self.address(b, (line, start - back)))
             return b.shuffle(earlier, None, [n + back if n < count else None for n in range(width)])
         lanes: dict[int, Lane] = {}
-        for offset, length in _two_runs(count):
+        for offset, length in two_runs(count):
             vector = self._load(b, (line, start + offset), length, length)
             lanes = {offset + n: (vector, n) for n in range(length)} | lanes
         return next(permute(b, self.element, [[lanes.get(n) for n in range(width)]]))
 
     def write(self, b: Emitter, pieces: Sequence[Piece], vectors: Sequence[Value]) -> None:
+        stores: list[tuple[Run, Value, range]] = []
         scattered: dict[Spot, Lane] = {}
         for piece, vector in zip(pieces, vectors, strict=True):
             spots = [cell and self.spot(cell) for cell in piece]
-            if not self._write_directly(b, spots, vector):
+            if segments := self._as_segments(spots):
+                stores += ((run, vector, lanes) for run, lanes in segments)
+            else:
                 scattered.update((spot, (vector, n)) for n, spot in enumerate(spots) if spot)
-        runs = [part for run in _runs(scattered) for part in _cut_run(run, self._longest_run(b))]
+        runs = [part for run in find_runs(scattered) for part in cut_run(run, self._longest_run(b))]
         wanted = [
             [scattered[line, start + n] if n < count else None for n in range(power_of_two(count))]
             for (line, start), count in runs
         ]
         for run, vector in zip(runs, permute(b, self.element, wanted), strict=True):
-            self._store(b, *run, vector)
+            stores.append((run, vector, range(vector.type.lanes)))
+        # In order of address: see `hidden`.
+        for run, vector, lanes in sorted(stores, key=lambda store: store[0]):
+            self._store(b, *run, b.shuffle(vector, None, lanes) if lanes.start else b.fit(vector, len(lanes)))
 
-    def _write_directly(self, b: Emitter, spots: Sequence[Spot | None], vector: Value) -> bool:
-        """Store the vector whole, or segment by segment, if that needs no shuffle."""
+    def hidden(self, b: Emitter) -> "View":
+        """The same memory, through a pointer that costs nothing and that SROA does not follow.
+
+        LLVM 22's SROA makes invalid IR of vector stores that come out of address order. It also moves a
+        temporary to registers, where the next product needs a shuffle for each free broadcast.
+        """
+        return replace(self, pointer=b.hide(self.pointer))
+
+    def _as_segments(self, spots: Sequence[Spot | None]) -> list[tuple[Run, range]] | None:
+        """Where a vector goes if it can be stored whole, or segment by segment, with no shuffle."""
         width = len(spots)
-        while True:
-            starts = [start for start in range(0, len(spots), width) if any(spots[start : start + width])]
-            runs = [run for start in starts if (run := self._whole_run(spots[start : start + width]))]
-            if len(runs) == len(starts):
-                break
+        while width == len(spots) or (width > 1 and width * self.element.bits >= SEGMENT_BITS):
+            parts = [
+                range(at, at + width) for at in range(0, len(spots), width) if any(spots[at : at + width])
+            ]
+            runs = [(run, part) for part in parts if (run := self._whole_run(spots[part.start : part.stop]))]
+            if len(runs) == len(parts):
+                return runs
             width //= 2
-            if width * self.element.bits < SEGMENT_BITS or width < 2:
-                return False
-        for start, run in zip(starts, runs, strict=True):
-            part = b.shuffle(vector, None, range(start, start + width)) if start else b.fit(vector, width)
-            self._store(b, *run, part)
-        return True
+        return None
 
-    def _whole_run(self, spots: Sequence[Spot | None]) -> tuple[Spot, int] | None:
+    def _whole_run(self, spots: Sequence[Spot | None]) -> Run | None:
         """Where a vector goes, and how many of its lanes, if they can be stored as they stand."""
         first, count = spots[0], max(n for n, spot in enumerate(spots) if spot) + 1
         if first is None or (count > 1 and self.element.is_bit_packed):
@@ -277,35 +286,6 @@ class View(Storage):
         elif b.target.masks(self.element):
             b.masked_store(vector, *self.address(b, spot), lane_mask([n < count for n in range(width)]))
         else:
-            for offset, length in _two_runs(count):
+            for offset, length in two_runs(count):
                 part = b.shuffle(vector, None, range(offset, offset + length))
                 b.store(part, *self.address(b, (line, start + offset)))
-
-
-def _runs(spots: Iterable[Spot]) -> list[tuple[Spot, int]]:
-    """The start and length of each stretch of consecutive spots."""
-    runs: list[tuple[Spot, int]] = []
-    for line, offset in sorted(spots):
-        if runs and runs[-1][0] == (line, offset - runs[-1][1]):
-            runs[-1] = runs[-1][0], runs[-1][1] + 1
-        else:
-            runs.append(((line, offset), 1))
-    return runs
-
-
-def _cut_run(run: tuple[Spot, int], longest: int) -> list[tuple[Spot, int]]:
-    (line, start), count = run
-    return [((line, start + n), min(longest, count - n)) for n in range(0, count, longest)]
-
-
-def _cut_at_columns(run: tuple[Spot, int], stride: int) -> list[tuple[Spot, int]]:
-    (line, start), count = run
-    cuts = [start, *range(start - start % stride + stride, start + count, stride), start + count]
-    return [((line, low), high - low) for low, high in pairwise(cuts)]
-
-
-def _two_runs(count: int) -> list[tuple[int, int]]:
-    """Offsets and lengths of two power-of-two runs that cover a ragged one, overlapping if they must."""
-    first = power_of_two(count) // 2
-    second = power_of_two(count - first)
-    return [(0, first), (count - second, second)]
