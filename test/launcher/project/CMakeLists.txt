@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(filter C CXX)
+add_compile_options(-fenable-matrix)
+add_library(product SHARED product.c)
+add_executable(filter main.c covariance.cpp)
+target_link_libraries(filter product)
