@@ -41,3 +41,14 @@ define <1 x i32> @row_is_read_before_a_store(ptr %A, <8 x i32> %b) {
   %c = call <1 x i32> @llvm.matrix.multiply.v1i32.v8i32.v8i32(<8 x i32> %a, <8 x i32> %b, i32 1, i32 8, i32 1)
   ret <1 x i32> %c
 }
+
+; The row is loaded whole, not as eight columns of one element.
+define <1 x i32> @row_is_loaded_whole(ptr %A, <8 x i32> %b) {
+; CHECK-LABEL: @row_is_loaded_whole(
+; CHECK-NEXT: = load <8 x i32>, ptr %A, align 4
+; CHECK-NOT: = load
+; CHECK: @llvm.vector.reduce.add.v8i32(
+  %a = load <8 x i32>, ptr %A, align 4
+  %c = call <1 x i32> @llvm.matrix.multiply.v1i32.v8i32.v8i32(<8 x i32> %a, <8 x i32> %b, i32 1, i32 8, i32 1)
+  ret <1 x i32> %c
+}

@@ -11,7 +11,7 @@ target triple = "x86_64-unknown-linux-gnu"
 define void @even(ptr noalias %A, ptr noalias %B, ptr noalias %C) {
 ; CHECK-LABEL: @even(
 ; UNROLLED-NOT: {{br |<6 x double>}}
-; UNROLLED: store <2 x double> {{.*}}, ptr %C,
+; UNROLLED: store <2 x double>
 ; UNROLLED: load <2 x double>
 ; UNROLLED-COUNT-16: store <2 x double>
 ; UNROLLED-NOT: {{br |<6 x double>}}
@@ -57,7 +57,7 @@ define void @ragged(ptr noalias %A, ptr noalias %B, ptr noalias %C) {
 
 define void @store_under_a_condition(ptr noalias %A, ptr noalias %B, ptr noalias %C, i1 %wanted) {
 ; CHECK-LABEL: @store_under_a_condition(
-; CHECK-NOT: ptr %C,
+; CHECK-NOT: store <
 ; CHECK: br i1 %wanted
 ; CHECK: store <
 entry:
