@@ -168,6 +168,11 @@ def test_response_file_and_odd_names():
 
 
 @both_clangs
+def test_native_cpu_compiles_quietly(clang):
+    assert launch(clang, *MATRIX, "-march=native", "-c", "product.c").stderr == ""
+
+
+@both_clangs
 def test_standard_streams(clang):
     source = Path("product.c").read_text()
     assert "\nproduct:" in launch(clang, *MATRIX, "-S", "-xc", "-", "-o", "-", input=source).stdout

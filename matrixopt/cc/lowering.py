@@ -26,12 +26,14 @@ _NEEDS_CLANGS_BACK_END = "|".join(
         r"-fsanitize-coverage.*|-fexperimental-sanitize-metadata.*|-fmemory-profile(?:=.*)?",
         r"-split-dwarf-file .*|--compress-debug-sections=z.*|-gstrict-dwarf",
         r"-stack-usage-file .*|-fstack-size-section|-fbasic-block-.*|-fsplit-machine-functions",
-        r"-femulated-tls|-enable-tlsdesc|-mtls-size=.*|-mcmodel=tiny|-mlarge-data-threshold=.*",
+        r"-femulated-tls|-enable-tlsdesc|-mtls-size=.*|-mcmodel=tiny|-mlarge-data-threshold=[1-9].*",
         r"-fno-use-init-array|-fno-zero-initialized-in-bss|-mrelax-relocations=no|--crel|-falign-loops=.*",
         rf"-mllvm (?!--?enable-matrix|{_OUR_FLAGS}|\d).*",
         r"-triple (?!(?:x86_64|aarch64)-.*linux).*",
     )
 )
+# clang 19's -march=native turns off a feature that LLVM has since dropped, and would warn of at length.
+_RETIRED_FEATURE = re.compile(rb'^(attributes .*"target-features"="[^"]*),-avx10\.1-256', re.M)
 _NAME = rb'@(?P<name>[-\w$.]+|"[^"]*")'
 _UNPLACED = rb'(?!.*(?: comdat\b| section "| #\d+$))'  # a variable's attributes name its section
 # Each match ends where `comdat` may stand.
@@ -57,6 +59,7 @@ def obstacle_to_machine_code(command: Command) -> str:
 def to_machine_code(command: Command, ir: bytes, source: str, version: int) -> Result:
     if command.find("-flto.*"):
         warn(f"{source}: left out of link-time optimisation, as clang {version} cannot read our bitcode")
+    ir = _RETIRED_FEATURE.sub(rb"\1", ir)
     if command.find("-ffunction-sections"):
         ir = _in_own_sections(ir, _FUNCTION, b" comdat")
     if command.find("-fdata-sections"):
