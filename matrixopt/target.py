@@ -41,6 +41,13 @@ class Target:
         is_native = element.bits > 16 or (element.text == "half" and self.has_half)
         return max(1, self.vector_bits // (element.bits if is_native else 32))
 
+    def multiply_slots(self, element: Type) -> int:
+        """Turns on an arithmetic port for one vector multiply."""
+        return 1 if element.is_float else {16: 1, 32: 2}.get(element.bits, 4)
+
+    def multiply_add_slots(self, element: Type, may_contract: bool) -> int:
+        return self.multiply_slots(element) + (not (element.is_float and may_contract and self.has_fma))
+
     def masks(self, element: Type) -> bool:
         return self.masked_from_bits is not None and element.bits >= self.masked_from_bits
 

@@ -235,7 +235,7 @@ class Builder:
         self.start_block(after)
 
     def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
-        """Runs the body for 0, `step`, ... at least once, and gives the last of the values that it carries."""
+        """Runs the body for 0, `step`, ... at least once, and gives the values that it carries out."""
         type = self.module.layout.index_type()
         entry, header, after = self.block, Block(name), Block(f"{name}.done")
         self.insert(branch(header))

@@ -18,7 +18,8 @@ LANEWISE_INTRINSICS = frozenset(
     f"llvm.{name}"
     for name in word_set(
         "abs fabs sqrt fma fmuladd copysign minnum maxnum minimum maximum minimumnum maximumnum floor ceil "
-        "trunc rint nearbyint round roundeven smin smax umin umax fshl fshr sadd.sat uadd.sat ssub.sat usub.sat"
+        "trunc rint nearbyint round roundeven smin smax umin umax fshl fshr "
+        "sadd.sat uadd.sat ssub.sat usub.sat"
     )
 )
 FUSED = "matrixopt.fused"  # metadata on an instruction that is best computed inside its users

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 _FLOAT_BITS = {
@@ -29,11 +29,11 @@ class Type:
     def __str__(self) -> str:
         return self.text
 
-    @property
+    @cached_property
     def element(self) -> "Type":
         return self._element or self
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.element.text in _FLOAT_BITS
 
@@ -41,17 +41,17 @@ class Type:
     def is_pointer(self) -> bool:
         return self.element.text.startswith("ptr")
 
-    @property
+    @cached_property
     def is_numeric_vector(self) -> bool:
         return self.lanes > 0 and self.bits > 0
 
-    @property
+    @cached_property
     def is_bit_packed(self) -> bool:
         """A vector of these elements is laid out differently from an array of them."""
         bits = self.element.bits
         return bits < 8 or bits.bit_count() != 1
 
-    @property
+    @cached_property
     def mangled(self) -> str:
         element = self.element
         name = _FLOAT_MANGLING.get(element.text, f"f{element.bits}") if self.is_float else element.text
@@ -99,6 +99,10 @@ class Shape(NamedTuple):
     @property
     def transposed(self) -> "Shape":
         return Shape(self.columns, self.rows)
+
+    def tiles(self, tile: "Shape") -> "Shape":
+        """How many of these cover it, down and across."""
+        return Shape(-(-self.rows // tile.rows), -(-self.columns // tile.columns))
 
     @property
     def is_vector(self) -> bool:

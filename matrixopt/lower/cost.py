@@ -32,8 +32,9 @@ class Meter(Emitter):
     def _step(self, result: Value | None, *operands: Value | None) -> None:
         """Count one instruction, and the registers that it touches."""
         self.work.instructions += 1
-        values = (each for each in (result, *operands) if each is not None and not isinstance(each, Constant))
-        self.work.touch(*(self._same.get(each, each) for each in values if each.type.lanes))
+        for value in (result, *operands):
+            if value is not None and value.type.lanes and not isinstance(value, Constant):
+                self.work.touch(self._same.get(value, value))
 
     def _alias(self, value: Value, type: Type) -> Value:
         result = Value(type)
@@ -43,14 +44,14 @@ class Meter(Emitter):
     def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
         outer, self.work = self.work, Work()
         sums = [Value(each.type) for each in carried]
-        self.work.touch(*sums)
+        self._step(None, *sums)
         self._multiples[index := Value(self.module.layout.index_type())] = step
         results = body(index, sums)
         self._step(None, *results)
         outer.loops.append((trips, bool(carried), self.work))
         self.work = outer
         results = [Value(each.type) for each in results]
-        self.work.touch(*results)
+        self._step(None, *results)
         return results
 
     def fence(self, vector: Value) -> Value:
@@ -90,7 +91,7 @@ class Meter(Emitter):
 
     def _price(self, opcode: str, type: Type) -> float:
         if opcode == "mul":
-            return {16: 1, 32: 2}.get(type.element.bits, 4)
+            return self.target.multiply_slots(type.element)
         steps = 2 if opcode == "llvm.fmuladd" and not self.target.has_fma else _SLOW.get(opcode, 1)
         is_promoted = (
             type.is_float and self.target.lanes(type.element) * type.element.bits < self.target.vector_bits

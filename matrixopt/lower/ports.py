@@ -35,9 +35,8 @@ class Work:
         default_factory=dict
     )  # first and last instruction to touch each
 
-    def touch(self, *values: Value) -> None:
-        for value in values:
-            self.lifetimes.setdefault(value, [self.instructions, 0])[1] = self.instructions
+    def touch(self, value: Value) -> None:
+        self.lifetimes.setdefault(value, [self.instructions, 0])[1] = self.instructions
 
     @property
     def most_live(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from matrixopt.ir.types import Shape
 from matrixopt.ir.values import identity
-from matrixopt.lower.candidates import (
+from matrixopt.lower.candidates import FORWARDED_BITS, (
     is_prescribed,
     lanes_for,
     other_batches,
@@ -15,6 +15,7 @@ from matrixopt.lower.candidates import (
 from matrixopt.lower.cost import Meter
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.matrix import Matrix, Span, Storage
+from matrixopt.lower.register_tiles import estimate
 from matrixopt.lower.registers import Registers
 from matrixopt.lower.tiling import Tiler, Tiling, product_in
 from matrixopt.lower.view import View
@@ -23,8 +24,9 @@ _OVERLAP_CHECK_CYCLES = 3
 _UNPACKING_CYCLES = 0.8
 _STALL_CYCLES = 15
 _SLOW_FORWARD_CYCLES = 3
-_WITHIN_REACH = 1.25  # of the best tiling, for the runner-up to be refined too
-_WORTHWHILE = 0.98  # a less usual schedule must be this much cheaper to win
+_MOST_PRICED = 4  # tilings of one product, unless it is tiny and so quick to price
+_TINY_CYCLES = 40
+_SLACK_CYCLES = 3
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,10 @@ def choose(b: Emitter, destination: Storage, source: Matrix, may_overlap: bool) 
     return schedule
 
 
+def _is_within_reach(estimated: float, least: float) -> bool:
+    return estimated <= least * (1.5 if least < _TINY_CYCLES else 1.12) + 4 * _SLACK_CYCLES
+
+
 def _cycles(schedule: Schedule) -> float:
     return schedule.cycles
 
@@ -138,29 +144,34 @@ class _Search:
         rows = range(self.source.shape.rows)
         if is_prescribed(self.destination, self.source, self.b.policy):
             return Schedule((Part(next(tilings(self.destination, self.source, self.b.policy)), rows),), 0)
-        best = self._best_for(rows)
+        plans = [[self._ranked(rows)]]
         # A few rows past the last full vector may fill lanes better as a problem of their own.
         ragged = len(rows) % self.lanes
-        if (
-            self.product
-            and len(rows) > self.lanes
-            and 0 < ragged <= self.lanes // 2
-            and self.source.shape.columns > 1
-        ):
-            top, bottom = self._best_for(rows[:-ragged]), self._best_for(rows[-ragged:])
-            if (cycles := top.cycles + bottom.cycles) < best.cycles * _WORTHWHILE:
-                return Schedule(top.parts + bottom.parts, cycles)
-        return best
+        if self.product and len(rows) > self.lanes >= 2 * ragged > 0 and self.source.shape.columns > 1:
+            plans.append([self._ranked(rows[:-ragged]), self._ranked(rows[-ragged:])])
+        estimates = [sum(ranked[0][0] for ranked in plan) for plan in plans]
+        schedules = []
+        for plan, estimated in zip(plans, estimates, strict=True):
+            if _is_within_reach(estimated, min(estimates)):
+                chosen = [self._cheapest(ranked) for ranked in plan]
+                schedules.append(Schedule(tuple(each.parts[0] for each in chosen), sum(map(_cycles, chosen))))
+        return min(schedules, key=_cycles)
 
-    def _best_for(self, rows: range) -> Schedule:
-        """Price the most promising tilings first, so that the bound rules out the rest; then refine two."""
-        priced: list[Schedule] = []
-        for part in sorted(self._parts(rows), key=self._least_cycles):
-            if not priced or self._least_cycles(part) < min(each.cycles for each in priced) * _WORTHWHILE:
-                priced.append(self._priced(part))
-        best, *others = sorted(priced, key=_cycles)[:2]
-        rivals = [each for each in others if each.cycles < best.cycles * _WITHIN_REACH]
-        return min((self._refined(each) for each in (best, *rivals)), key=_cycles)
+    def _ranked(self, rows: range) -> list[tuple[float, Part]]:
+        def estimated(part: Part) -> float:
+            product = product_in(part.of(self.b, self.destination, self.source)[1])
+            return estimate(product, part.tiling, self.b.target) if product else 0
+
+        return sorted(((estimated(part), part) for part in self._parts(rows)), key=lambda pair: pair[0])
+
+    def _cheapest(self, ranked: list[tuple[float, Part]]) -> Schedule:
+        """Price those that the estimate cannot tell apart, and refine the winner."""
+        least = next((estimated for estimated, _ in ranked if estimated), 0)
+        likely = [part for estimated, part in ranked if _is_within_reach(estimated, least)]
+        most = len(likely) if least < _TINY_CYCLES else _MOST_PRICED
+        best, *others = sorted(map(self._priced, likely[:most]), key=_cycles)
+        rivals = [each for each in others[:1] if each.cycles < best.cycles * 1.04 + _SLACK_CYCLES]
+        return min(map(self._refined, (best, *rivals)), key=_cycles)
 
     def _refined(self, schedule: Schedule) -> Schedule:
         problem = schedule.parts[0].of(self.b, self.destination, self.source)
@@ -188,15 +199,6 @@ class _Search:
             flipped = tilings(destination.transposed(), source.transposed(), policy)
             yield from (Part(each, rows, is_transposed=True) for each in flipped)
 
-    def _least_cycles(self, part: Part) -> float:
-        """A bound that saves pricing most tilings of a large product."""
-        if self.product is None or part.tiling.uses_dot_products or part.tiling.is_flat:
-            return 0
-        shape, vector = part.shape(self.source.shape), part.tiling.vector
-        down, across = -(-shape.rows // vector.rows), -(-shape.columns // vector.columns)
-        work = (down + (vector.columns > 1)) * across
-        return 1.02 * work * self.product.depth / self.b.target.arithmetic_ports
-
     def _priced(self, part: Part) -> Schedule:
         meter = Meter(self.b)
         schedule = Schedule((part,), 0)
@@ -211,7 +213,8 @@ class _Search:
             # The next update of the same matrix cannot start until this one's stores reach its loads.
             stores = part.tiling.regroup or part.tiling
             is_forwarded = (
-                stores.whole_remainder == 0 and stores.vector.rows * self.source.element.bits <= 256
+                stores.whole_remainder == 0
+                and stores.vector.rows * self.source.element.bits <= FORWARDED_BITS
             )
             cycles += _STALL_CYCLES if meter.stalls_loads else 0 if is_forwarded else _SLOW_FORWARD_CYCLES
         return replace(schedule, cycles=cycles)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from matrixopt.ir.types import Shape
+from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Value
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.matrix import (
@@ -16,7 +16,7 @@ from matrixopt.lower.matrix import (
     flat_cell,
     read_in_batches,
 )
-from matrixopt.lower.permute import power_of_two
+from matrixopt.lower.permute import SEGMENT_BITS, power_of_two
 from matrixopt.lower.product import DotProducts, Product
 from matrixopt.lower.registers import Registers
 from matrixopt.lower.view import View, padded_rows
@@ -76,8 +76,18 @@ def _piece(cells: list[Cell | None], least_width: int = 1) -> Piece:
     return (*cells, *[None] * (power_of_two(max(len(cells), least_width)) - len(cells)))
 
 
+def vector_shapes(shape: Shape, lanes: int, element: Type) -> list[Shape]:
+    """One strip of a column, or several whole columns where rows are few."""
+    shapes, width = [Shape(lanes, 1)], lanes
+    while width * element.bits >= SEGMENT_BITS and width >= 2 * shape.rows and shape.columns > 1:
+        strips = dict.fromkeys([shape.rows, power_of_two(shape.rows)])
+        shapes += (Shape(rows, min(width // rows, shape.columns)) for rows in strips if width >= 2 * rows)
+        width //= 2
+    return list(dict.fromkeys(shapes))
+
+
 def row_blocks(rows: int, width: int, stays_whole: Callable[[int], bool]) -> Iterator[range]:
-    """Blocks of `width` rows. The remainder is one block if it may be, else the width halves until it fits."""
+    """Blocks of `width` rows. The remainder is one block if it may be; else the width halves to fit."""
     start = 0
     while start < rows:
         if start + width > rows and stays_whole(rows - start):

@@ -160,7 +160,7 @@ class View(Storage):
                 )
 
     def _repeated_run(self, spots: Sequence[Spot | None]) -> tuple[Spot, int, int] | None:
-        """The start, length and period of consecutive elements that fill the vector, once or over and over."""
+        """The start, length and period of a run that fills the vector, once or over and over."""
         first, period = spots[0], 1
         while first is not None:
             period = min(period, len(spots))
