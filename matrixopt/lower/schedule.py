@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from matrixopt.ir.types import Shape
 from matrixopt.ir.values import identity
-from matrixopt.lower.candidates import FORWARDED_BITS, (
+from matrixopt.lower.candidates import (
+    FORWARDED_BITS,
     is_prescribed,
     lanes_for,
     other_batches,
