@@ -7,7 +7,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent.parent / "matrixopt"
 LAYERS = [
     "__main__",
-    "cli cc",
+    "cc",
+    "cli",
     "__init__",
     "worker files",
     "pipeline",

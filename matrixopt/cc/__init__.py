@@ -5,9 +5,9 @@ import signal
 import sys
 from typing import NoReturn
 
+from matrixopt.cc.messages import PROGRAM
 from matrixopt.errors import MatrixOptError
 
-PROGRAM = "matrixopt-cc"
 _USAGE = f"""Usage: {PROGRAM} COMPILER [ARGUMENT]...
 
 Run a clang command, with matrixopt lowering the matrix code of -fenable-matrix.
@@ -38,10 +38,6 @@ def main() -> NoReturn:
         cause = MatrixOptError(f"'{error.filename or command[0]}': {error.strerror}")
         print(cause.diagnostic(PROGRAM), file=sys.stderr)
         sys.exit(127 if isinstance(error, FileNotFoundError) else 1)
-
-
-def warn(message: str) -> None:
-    print(f"{PROGRAM}: warning: {message}", file=sys.stderr)
 
 
 def _answer_own_option(words: list[str]) -> NoReturn:

@@ -14,8 +14,8 @@ import tempfile
 from pathlib import Path
 from subprocess import CalledProcessError
 
-from matrixopt.cc import PROGRAM, warn
 from matrixopt.cc.driver import Command, ask_driver
+from matrixopt.cc.messages import PROGRAM, warn
 from matrixopt.errors import MatrixOptError
 from matrixopt.files import write_output
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from matrixopt.cc import PROGRAM, warn
 from matrixopt.cc.driver import Command
+from matrixopt.cc.messages import PROGRAM, warn
 from matrixopt.errors import MatrixOptError
 from matrixopt.job import Job, Result
 from matrixopt.llvm.module import VERSION
@@ -32,8 +32,6 @@ _NEEDS_CLANGS_BACK_END = "|".join(
         r"-triple (?!(?:x86_64|aarch64)-.*linux).*",
     )
 )
-# clang 19's -march=native turns off a feature that LLVM has since dropped, and would warn of at length.
-_RETIRED_FEATURE = re.compile(rb'^(attributes .*"target-features"="[^"]*),-avx10\.1-256', re.M)
 _NAME = rb'@(?P<name>[-\w$.]+|"[^"]*")'
 _UNPLACED = rb'(?!.*(?: comdat\b| section "| #\d+$))'  # a variable's attributes name its section
 # Each match ends where `comdat` may stand.
@@ -59,7 +57,6 @@ def obstacle_to_machine_code(command: Command) -> str:
 def to_machine_code(command: Command, ir: bytes, source: str, version: int) -> Result:
     if command.find("-flto.*"):
         warn(f"{source}: left out of link-time optimisation, as clang {version} cannot read our bitcode")
-    ir = _RETIRED_FEATURE.sub(rb"\1", ir)
     if command.find("-ffunction-sections"):
         ir = _in_own_sections(ir, _FUNCTION, b" comdat")
     if command.find("-fdata-sections"):

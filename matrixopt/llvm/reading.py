@@ -15,6 +15,8 @@ _DEBUG_VERSION = '!"Debug Info Version", i32 3'
 _TRIPLE = re.compile(r'\n[ \t]*target\s+triple\s*=\s*"([^"]*)"')
 _SYNTAX_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)", re.DOTALL)
 _C_SOURCE = re.compile(r"^\s*(#\s*(include|define|if)|typedef |/[/*]|\w[\w *]+\(.*\)\s*[{;])", re.MULTILINE)
+# clang 19's -march=native turns off a feature that LLVM has since dropped, and would warn of at length.
+_RETIRED_FEATURE = re.compile(r'(\nattributes .*"target-features"="[^"]*),-avx10\.1-256')
 _PRODUCER = re.compile(r'!"[^"\n]*clang version (\d+)')
 
 
@@ -25,6 +27,7 @@ def is_bitcode(source: bytes) -> bool:
 def read_module(source: bytes, name: str, triple: str | None, fallback_triple: str) -> Module:
     """`triple` overrides the module's own, and `fallback_triple` serves if it has none."""
     text = _disassemble(source, name) if is_bitcode(source) else _decode(source, name)
+    text = _RETIRED_FEATURE.sub(r"\1", text)
     own = _TRIPLE.search("\n" + text)
     triple = normalize_triple(triple) if triple else (own and own[1]) or fallback_triple
     # The parser infers no layout, yet needs one for default alignments. The file's own directives win.
