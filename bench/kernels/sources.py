@@ -68,7 +68,8 @@ def eigen_function(case: Case, variant: str) -> str:
     operands = {name: view(name, "const ") for name in "ab"}
     value = _spell(case.operation.expression, operands, EIGEN_PRODUCTS[variant], "{}.transpose()")
     pointer = f"{element} *__restrict"
+    parameters = f"const {pointer} a, const {pointer} b, {pointer} c"
     return (
-        f'extern "C" void {eigen_symbol(case, variant)}(const {pointer} a, const {pointer} b, {pointer} c) {{\n'
+        f'extern "C" void {eigen_symbol(case, variant)}({parameters}) {{\n'
         f"  {view('c', '')}.noalias() {'+=' if case.operation.accumulates else '='} {value};\n}}\n"
     )
