@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from matrixopt.ir.builder import Builder, LoopBody
-from matrixopt.ir.types import FLOAT
+from matrixopt.ir.types import FLOAT, VOID
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.frame import ALIGNMENT, Frame, Slot
 from matrixopt.policy import Policy
@@ -70,6 +70,14 @@ class Emitter(Builder):
             return vector
         floats = vector if type.is_float and type.element.bits in (32, 64) else self.cast(vector, FLOAT)
         return self.cast(self.call(floats.type, "@llvm.arithmetic.fence", [floats]), type.element)
+
+    def forget_loads(self) -> None:
+        """Keep LLVM from reusing or hoisting the loads that follow. This emits no code.
+
+        There are more of them than registers, so each would only be spilled and loaded again.
+        """
+        if self.policy.tuned:
+            self.emit(VOID, 'fence syncscope("singlethread") acquire', [])
 
     def hide(self, pointer: Value) -> Value:
         return self.call(pointer.type, "@llvm.strip.invariant.group", [pointer])

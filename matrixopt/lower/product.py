@@ -79,6 +79,8 @@ class Product(Matrix):
         unroll = self.unroll or self.depth
         trips = (self.depth - peels) // unroll
         if trips < 2:
+            if self.depth * (self.shape.columns + 1) > b.target.registers:
+                b.forget_loads()
             return self._accumulate(b, self.left, self.right, pieces, [None] * len(widths))
         zero = additive_identity(self.element)
         zeros: list[Value] = [uniform(vector_of(width, self.element), zero) for width in widths]
