@@ -67,7 +67,11 @@ def other_batches(tiling: Tiling, destination: Storage, source: Matrix, target: 
     if not gathers or tiling.uses_dot_products or tiling.is_flat:
         return []
     extent = (tiling.unroll or product.depth) if product else min(tiling.tile.columns, source.shape.columns)
-    sizes = [size for size in (segment, 2 * segment) if size < min(extent, lanes_for(source, target))]
+    # LLVM makes a mess of shuffling a right factor out of pairs.
+    least = 4 if product and tiling.vector.columns > 1 else 2
+    sizes = [
+        size for size in (segment, 2 * segment) if least <= size < min(extent, lanes_for(source, target))
+    ]
     return [replace(tiling, batch=size) for size in (None, *sizes) if size != tiling.batch and sizes]
 
 
@@ -130,20 +134,29 @@ def _with_user_choices(tiling: Tiling, product: Product, lanes: int, policy: Pol
 def _elementwise(destination: Storage, source: Matrix, lanes: int, target: Target) -> Iterator[Tiling]:
     shape = source.shape
     transposes = source.runs_across or destination.runs_across
-    if transposes:
+    widths = [lanes]
+    if transposes:  # narrower squares waste less on a ragged edge, and need fewer rounds of shuffles
         lanes = min(lanes, _WIDEST_TRANSPOSE)
-    for vector in vector_shapes(shape, lanes, source.element):
-        count = shape.tiles(vector)
-        if count.size <= max(_UNROLLED_VECTORS, target.registers * 3 // 4):
-            yield Tiling(shape, vector)
-        elif transposes:
-            tile = Shape(vector.rows, max(1, lanes // vector.columns) * vector.columns)
-            yield Tiling(
-                tile, vector, block=max(1, _TRANSPOSE_BLOCK // tile.columns) * tile.columns, is_balanced=False
-            )
-        else:
-            strips = count.rows if count.rows < 2 * _STREAM_VECTORS else _STREAM_VECTORS
-            tile = Shape(strips * vector.rows, max(1, _STREAM_VECTORS // strips) * vector.columns)
-            yield Tiling(tile, vector, block=tile.columns, is_balanced=False)
-    if shape.rows % lanes and not shape.is_vector and shape.size <= _UNROLLED_VECTORS * lanes:
-        yield Tiling(shape, Shape(lanes, 1), is_flat=True)
+        widths = [lanes, lanes // 2] if lanes * source.element.bits > 2 * SEGMENT_BITS else [lanes]
+    for width in widths:
+        for vector in vector_shapes(shape, width, source.element)[: None if width == lanes else 1]:
+            if shape.tiles(vector).size <= max(_UNROLLED_VECTORS, target.registers * 3 // 4):
+                yield Tiling(shape, vector)
+            else:
+                yield _square_by_square(vector, width) if transposes else _streaming(shape, vector)
+        if shape.rows % width and not shape.is_vector and shape.size <= _UNROLLED_VECTORS * width:
+            yield Tiling(shape, Shape(width, 1), is_flat=True)
+
+
+def _square_by_square(vector: Shape, lanes: int) -> Tiling:
+    columns = max(1, lanes // vector.columns) * vector.columns
+    block = max(1, _TRANSPOSE_BLOCK // columns) * columns
+    return Tiling(Shape(vector.rows, columns), vector, block=block, is_balanced=False)
+
+
+def _streaming(shape: Shape, vector: Shape) -> Tiling:
+    """In order of address, a few vectors at a time."""
+    down = shape.tiles(vector).rows
+    strips = down if down < 2 * _STREAM_VECTORS else _STREAM_VECTORS
+    tile = Shape(strips * vector.rows, max(1, _STREAM_VECTORS // strips) * vector.columns)
+    return Tiling(tile, vector, block=tile.columns, is_balanced=False)

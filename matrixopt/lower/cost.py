@@ -13,6 +13,7 @@ from matrixopt.lower.permute import SEGMENT_BITS
 from matrixopt.lower.ports import Work
 
 _CACHE_LINE = 64
+_SHARED_STEP_SLOTS = 2
 _SLOW = {"fdiv": 16, "llvm.sqrt": 24, "frem": 64, "sdiv": 64, "udiv": 64, "srem": 64, "urem": 64}
 _SUMS = frozenset({"fadd", "llvm.fmuladd"})
 
@@ -22,12 +23,14 @@ class Meter(Emitter):
         super().__init__(b.frame, b.policy, Block(), b.schedules)
         self.work = Work()
         self.stalls_loads = False  # there is a store that no load can be forwarded from
+        self._is_in_loop = False
         self._loaded: set[Value] = set()
         self._segments: set[Value] = set()  # aligned parts of wider vectors
         self._same: dict[Value, Value] = {}  # values that share another's register
         self._ready: dict[Value, float] = {}
         self._multiples: dict[Value, int] = {}  # what divides an index, or a pointer's offset in bytes
-        self._constants: set[object] = set()
+        self._first_steps: set[object] = set()
+        self._masks: set[str] = set()
 
     def _step(self, result: Value | None, *operands: Value | None) -> None:
         """Count one instruction, and the registers that it touches."""
@@ -46,7 +49,9 @@ class Meter(Emitter):
         sums = [Value(each.type) for each in carried]
         self._step(None, *sums)
         self._multiples[index := Value(self.module.layout.index_type())] = step
+        was_in_loop, self._is_in_loop = self._is_in_loop, True
         results = body(index, sums)
+        self._is_in_loop = was_in_loop
         self._step(None, *results)
         outer.loops.append((trips, bool(carried), self.work))
         self.work = outer
@@ -141,11 +146,10 @@ class Meter(Emitter):
         self.stalls_loads = True
 
     def _set_up(self, mask: Constant) -> None:
-        if mask.text not in self._constants:
-            self._constants.add(mask.text)
+        if mask.text not in self._masks:
+            self._masks.add(mask.text)
             self.work.shuffles += 1
             self.work.instructions += 2
-            self.work.constants += 1
 
     def splat(self, scalar: Value, lanes: int) -> Value:
         result = Value(vector_of(lanes, scalar.type))
@@ -179,8 +183,27 @@ class Meter(Emitter):
             self.work.arithmetic += 1  # an insertion from memory is a blend
         else:
             self.work.shuffles += self._shuffle_price(first.type, second is not None, lanes, type)
+            self.work.shuffles += _SHARED_STEP_SLOTS * (second is None and self._shares_step(first, lanes))
         self._step(result, first, second)
         return result
+
+    def _shares_step(self, source: Value, lanes: list[tuple[int, int]]) -> bool:
+        """LLVM cuts a shuffle in two, within segments and then across them, and joins the steps again
+        unless another shuffle has the same first one. That then stays live, and is often spilled."""
+        segment = max(1, SEGMENT_BITS // source.type.element.bits)
+        within = frozenset((n % segment, index % segment) for n, index in lanes)
+        if source.type.bits <= 256 or len(within) > segment or all(n == index for n, index in within):
+            return False
+        is_shared = (source, within) in self._first_steps
+        self._first_steps.add((source, within))
+        return is_shared
+
+    def _use_index(self, pattern: object, type: Type) -> None:
+        """An index vector is loaded once, and then holds a register if there is one."""
+        if pattern not in self.work.indices and not self._is_in_loop:
+            self.work.loads += self._slots(type)
+            self.work.instructions += 1
+        self.work.indices.add(pattern)
 
     def _shuffle_price(
         self, source: Type, has_two: bool, lanes: list[tuple[int, int]], result: Type
@@ -191,11 +214,8 @@ class Meter(Emitter):
         stays_in_segment = all(n // segment == index % width // segment for n, index in lanes)
         if moves_segments or (stays_in_segment and (not has_two or _is_interleave(lanes, width, segment))):
             return 1
-        if tuple(lanes) not in self._constants and result.bits > SEGMENT_BITS:
-            self._constants.add(tuple(lanes))
-            self.work.loads += self._slots(result)
-            self.work.constants += 1
-            self.work.instructions += 1
+        if result.bits > SEGMENT_BITS:
+            self._use_index(tuple(lanes), result)
         if self.target.permutes_freely:
             self.work.instructions += has_two  # it overwrites an operand, which must be copied first
             return 1 if source.element.bits > 16 else 2

@@ -8,10 +8,11 @@ from matrixopt.target import Target
 
 # Fitted to timings of every candidate tiling of random products and transposes, on Ice Lake.
 # A cost of under one slot is not free speed: the norm below adds the rest back.
-_ISSUE_WIDTH = 4.6
+_ISSUE_WIDTH = 5
 _CONTENTION = 5  # the exponent of a norm: ports that are nearly as busy as the busiest add to the time
-_ARITHMETIC, _SHUFFLE, _LOAD, _STORE = 0.88, 0.75, 0.85, 0.6
-_INSTRUCTION_CYCLES, _CONSTANT_CYCLES, _STORE_CYCLES, _SPILL_CYCLES, _LOOP_CYCLES = 0.03, 0.1, 0.17, 1.1, 3
+_ARITHMETIC, _LOAD, _STORE = 0.8, 0.82, 0.3
+_WIDE_SHUFFLE, _SHUFFLE = 0.75, 0.6
+_INSTRUCTION_CYCLES, _INDEX_CYCLES, _STORE_CYCLES, _SPILL_CYCLES, _LOOP_CYCLES = 0.04, 0.2, 0.3, 2.5, 2
 _CHAIN_OVERLAP = 0.3  # the part of a chain of sums that neighbouring code fails to hide, outside its own loop
 _CODE_CYCLES = 0.015  # for each instruction in the binary, which other code must share the caches with
 
@@ -25,12 +26,12 @@ class Work:
     loads: float = 0
     stores: float = 0
     instructions: int = 0
-    constants: int = 0  # masks and index vectors to set up
     chain: float = 0  # cycles along the longest chain of dependent sums
     widest: int = 0  # bits
     loops: list[tuple[int, bool, "Work"]] = field(
         default_factory=list
     )  # trips, whether it sums, and the body
+    indices: set[object] = field(default_factory=set)  # the patterns of shuffles that need an index vector
     lifetimes: dict[Value, list[int]] = field(
         default_factory=dict
     )  # first and last instruction to touch each
@@ -51,7 +52,11 @@ class Work:
         return self.instructions + sum(body.code_size for _, _, body in self.loops)
 
     def cost(self, target: Target) -> float:
-        return self._cycles(target, _CHAIN_OVERLAP) + _CODE_CYCLES * self.code_size
+        return (
+            self._cycles(target, _CHAIN_OVERLAP)
+            + _CODE_CYCLES * self.code_size
+            + _INDEX_CYCLES * len(self.indices)
+        )
 
     def _cycles(self, target: Target, chain_share: float) -> float:
         # While 512-bit work is in flight, a third vector port stands idle.
@@ -61,14 +66,14 @@ class Work:
         )
         bounds = (
             _ARITHMETIC * vector,
-            _SHUFFLE * self.shuffles / target.shuffle_ports,
+            (_WIDE_SHUFFLE if self.widest > 256 else _SHUFFLE) * self.shuffles / target.shuffle_ports,
             (_LOAD * self.loads + _STORE * self.stores) / target.load_ports,
             self.instructions / _ISSUE_WIDTH,
             self.chain * chain_share,
         )
         cycles: float = sum(max(0, each) ** _CONTENTION for each in bounds) ** (1 / _CONTENTION)
-        cycles += _INSTRUCTION_CYCLES * self.instructions + _CONSTANT_CYCLES * self.constants
-        cycles += _STORE_CYCLES * self.stores + _SPILL_CYCLES * max(0, self.most_live + 1 - target.registers)
+        cycles += _INSTRUCTION_CYCLES * self.instructions
+        cycles += _STORE_CYCLES * self.stores + _SPILL_CYCLES * max(0, self.most_live - target.registers)
         for trips, is_summing, body in self.loops:
             cycles += _LOOP_CYCLES + trips * body._cycles(target, 1 if is_summing else _CHAIN_OVERLAP)
         return cycles

@@ -98,6 +98,12 @@ class Product(Matrix):
         in_right = [tuple(None if j is None else (k, j) for j in each) for k in steps for each in columns]
         strips = read_in_batches(b, left, in_left, self.batch, axis=1)
         scales = read_in_batches(b, right, in_right, self.batch, axis=0)
+        # LLVM would reorder sums that it is free to, with every multiply ahead of the first add.
+        is_pinned = (
+            self.may_reorder
+            and "contract" not in self.flags
+            and len(steps) * len(pieces) > b.target.registers // 2
+        )
         for k in steps:
             strip: list[Value] = []
             scale: list[Value] = []
@@ -109,7 +115,8 @@ class Product(Matrix):
                     scale.append(next(scales))
                 factors = b.fit(strip[row_of[n]], len(piece)), b.fit(scale[column_of[n]], len(piece))
                 slot = k % self.ways * len(pieces) + n
-                sums[slot] = b.multiply_add(*factors, sums[slot], self.flags)
+                total = b.multiply_add(*factors, sums[slot], self.flags)
+                sums[slot] = b.fence(total) if is_pinned else total
         return sums
 
 

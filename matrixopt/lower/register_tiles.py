@@ -13,7 +13,7 @@ from matrixopt.target import Target
 
 _UNROLLED_STEPS = 160  # vector multiply-adds in a product that has no loop at all
 _UNROLLED_TILE_STEPS = 64  # in a tile that has no loop over k
-_LOOP_BODY_STEPS = 16  # in one trip of the loop over k, at least
+_LOOP_BODY_STEPS = 12  # in one trip of the loop over k, at least
 _SHUFFLED_STEPS = 4  # of k, that one joined vector of the right factor serves
 _MOST_STRIPS = 8
 _MOST_FLAT_VECTORS = 4
@@ -71,7 +71,8 @@ def _register_tile(product: Product, vector: Shape, target: Target, gathers: boo
     """The tile of sums that keeps the multipliers busiest, and how far to unroll it."""
     count, depth = product.shape.tiles(vector), product.depth
     # A transposed factor is read a few steps at a time, and each step holds a register.
-    batch = min(max(2, SEGMENT_BITS // product.element.bits), 16, depth) if gathers else 1
+    least = _SHUFFLED_STEPS if vector.columns > 1 else 2
+    batch = min(max(least, SEGMENT_BITS // product.element.bits), 16, depth) if gathers else 1
     best = min(
         _fitting_tiles(product, count, batch, vector.columns > 1, target),
         key=lambda tile: _loop_cycles(product, tile, vector, target),
@@ -97,7 +98,8 @@ def _fitting_tiles(
     is_fused = target.has_fma and "contract" in product.flags
     free = target.registers - 1 - (not is_fused) - 2 * is_shuffled
     for strips in range(1, min(count.rows, _MOST_STRIPS) + 1):
-        spans = (free - strips * batch) // (strips + is_shuffled)
+        # With one strip there are sums to spare, and LLVM likes to load the next strip early.
+        spans = (free - strips * batch - 3 * (strips == 1)) // (strips + is_shuffled)
         if spans > 0 or strips == 1:
             yield Shape(strips, max(1, min(count.columns, spans)))
 

@@ -21,7 +21,7 @@ from matrixopt.lower.registers import Registers
 from matrixopt.lower.tiling import Tiler, Tiling, product_in
 from matrixopt.lower.view import View
 
-_OVERLAP_CHECK_CYCLES = 3
+_OVERLAP_CHECK_CYCLES = 2
 _UNPACKING_CYCLES = 0.8
 _STALL_CYCLES = 15
 _SLOW_FORWARD_CYCLES = 3

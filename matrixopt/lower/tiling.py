@@ -62,8 +62,11 @@ class Tiling:
             # Given strips of two widths, LLVM makes the wide broadcast from the narrow one, with a shuffle.
             width = len(strips[0]) if self.whole_remainder is None else 1
             return [_piece([(i, j) for i in rows], width) for j in range(tile.columns) for rows in strips]
+        width = strip * min(span, tile.columns) if tile.rows > strip else 1
         return [
-            _piece([(i, j) if i < tile.rows else None for j in columns for i in range(top, top + strip)])
+            _piece(
+                [(i, j) if i < tile.rows else None for j in columns for i in range(top, top + strip)], width
+            )
             for columns in (range(tile.columns)[at : at + span] for at in range(0, tile.columns, span))
             for top in range(0, tile.rows, strip)
         ]

@@ -191,7 +191,8 @@ class View(Storage):
                 is_regular = span * self.element.bits <= SEGMENT_BITS or self.stride == count == power_of_two(
                     count
                 )
-                if span <= longest and (is_regular or b.target.permutes_freely):
+                is_worth_mixing = span == joined[-1][1] + count or count * self.element.bits < SEGMENT_BITS
+                if span <= longest and (is_regular or (b.target.permutes_freely and is_worth_mixing)):
                     joined[-1] = joined[-1][0], span
                     continue
             joined += cut_run(((line, start), count), longest)
