@@ -6,10 +6,10 @@ from dataclasses import replace
 from matrixopt.ir.types import I1, Shape
 from matrixopt.lower.matrix import Matrix, Storage
 from matrixopt.lower.permute import SEGMENT_BITS, power_of_two
-from matrixopt.lower.product import Product
+from matrixopt.lower.product import Product, product_in
 from matrixopt.lower.register_tiles import product_tilings
 from matrixopt.lower.registers import Registers
-from matrixopt.lower.tiling import Tiling, product_in, vector_shapes
+from matrixopt.lower.tiling import Tiling, vector_shapes
 from matrixopt.lower.view import View
 from matrixopt.policy import MAX_COLUMN_ELEMENTS, Policy
 from matrixopt.target import Target

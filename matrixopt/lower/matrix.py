@@ -149,6 +149,31 @@ class Mapped(Matrix):
         return self.operation.opcode, self.element, *(operand.signature() for operand in self.operands)
 
 
+class Copying(Matrix):
+    """Whatever is read of the source is also written to the copy."""
+
+    def __init__(self, source: Matrix, copy: Storage) -> None:
+        self.source, self.copy = source, copy
+        self.shape, self.element = source.shape, source.element
+
+    def read(self, b: Emitter, pieces: Sequence[Piece]) -> Iterator[Value]:
+        for piece, vector in zip(pieces, self.source.read(b, pieces), strict=True):
+            self.copy.write(b, [piece], [vector])
+            yield vector
+
+    def window(self, b: Emitter, rows: Span, columns: Span) -> Matrix:
+        return Copying(self.source.window(b, rows, columns), self.copy.window(b, rows, columns))
+
+    def transposed(self) -> Matrix:
+        return Copying(self.source.transposed(), self.copy.transposed())
+
+    def reshaped(self, shape: Shape) -> Matrix | None:
+        return None
+
+    def signature(self) -> Hashable:
+        return self.source.signature(), self.copy.signature()
+
+
 def read_in_batches(
     b: Emitter, matrix: Matrix, pieces: Sequence[Piece], batch: int | None, axis: int
 ) -> Iterator[Value]:

@@ -158,6 +158,10 @@ class DotProducts(Product):
         return sums
 
 
+def product_in(matrix: Matrix) -> Product | None:
+    return next((each for each in matrix.walk() if isinstance(each, Product)), None)
+
+
 def _total(b: Emitter, sums: Sums, flags: Flags) -> Value:
     values = [each for each in sums if each is not None]
     while len(values) > 1:

@@ -15,16 +15,20 @@ _UNROLLED_STEPS = 160  # vector multiply-adds in a product that has no loop at a
 _UNROLLED_TILE_STEPS = 64  # in a tile that has no loop over k
 _LOOP_BODY_STEPS = 12  # in one trip of the loop over k, at least
 _SHUFFLED_STEPS = 4  # of k, that one joined vector of the right factor serves
+_LONG_DEPTH, _LONG_UNROLL = 64, 4
+_LEAST_BLOCK = 1024  # columns: the left factor is packed again for each block
 _MOST_STRIPS = 8
 _MOST_FLAT_VECTORS = 4
 
 
 def product_tilings(product: Product, target: Target) -> Iterator[Tiling]:
     shape, lanes = product.shape, target.lanes(product.element)
+    is_scattered = shape.rows > _MOST_STRIPS * lanes and _is_scattered(product.right, target)
     for vector in dict.fromkeys(vector_shapes(shape, lanes, product.element) + _blocks(shape, lanes, target)):
         for tiling in _packings(product, vector, target):
-            yield tiling
-            if isinstance(product.right, Mapped):
+            if not is_scattered:
+                yield tiling
+            if isinstance(product.right, Mapped) or is_scattered:
                 yield replace(tiling, packs_right=True)
     is_tiny = lanes < shape.size <= _MOST_FLAT_VECTORS * lanes and product.depth <= lanes
     if is_tiny and shape.rows % lanes and not shape.is_vector:
@@ -58,6 +62,12 @@ def _packings(product: Product, vector: Shape, target: Target) -> list[Tiling]:
     return [packed] if is_large and product.shape.columns >= 4 * direct.tile.columns else [direct, packed]
 
 
+def _is_scattered(right: Matrix, target: Target) -> bool:
+    """Each step of k would fetch a line from beyond the second cache, and use little of it."""
+    is_large = right.shape.size * right.element.bits // 8 > target.level2_bytes // 2
+    return is_large and right.runs_across and right.shape.columns > 1
+
+
 def _is_aligned(matrix: Matrix, target: Target) -> bool:
     """It is as good as a packed copy already."""
     if not isinstance(matrix, View) or matrix.is_flipped or not isinstance(matrix.stride, int):
@@ -84,10 +94,13 @@ def _register_tile(product: Product, vector: Shape, target: Target, gathers: boo
     if count.size * depth <= _UNROLLED_STEPS:
         return replace(tiling, is_looped=False)
     unroll = max(batch, _SHUFFLED_STEPS if vector.columns > 1 else 1, -(-_LOOP_BODY_STEPS // best.size))
+    if depth >= _LONG_DEPTH and product.right.shape.size * product.element.bits > 8 * target.level1_bytes:
+        unroll = max(unroll, _LONG_UNROLL)  # keeps more misses in flight
     unroll = -(-unroll // ways) * ways
     has_loop = best.size * depth > _UNROLLED_TILE_STEPS and depth > 2 * unroll
-    # A block of the right factor stays in the second cache while each panel of the left one passes over it.
-    tiles = max(4, target.level2_bytes * 4 // (depth * product.element.bits * tile.columns))
+    # A block of the right factor stays in cache while each panel of the left one passes over it.
+    columns = max(_LEAST_BLOCK, target.level2_bytes * 4 // (depth * product.element.bits))
+    tiles = columns // tile.columns
     return replace(tiling, block=tiles * tile.columns, unroll=unroll if has_loop else None)
 
 
@@ -97,6 +110,8 @@ def _fitting_tiles(
     """In vectors. A shuffled right factor holds a register for each span, and some for indices."""
     is_fused = target.has_fma and "contract" in product.flags
     free = target.registers - 1 - (not is_fused) - 2 * is_shuffled
+    if count.columns == 1 and batch == 1:  # each strip is used once, so it needs no register
+        yield Shape(min(count.rows, free - 2), 1)
     for strips in range(1, min(count.rows, _MOST_STRIPS) + 1):
         # With one strip there are sums to spare, and LLVM likes to load the next strip early.
         spans = (free - strips * batch - 3 * (strips == 1)) // (strips + is_shuffled)
@@ -129,6 +144,7 @@ def estimate(product: Product, tiling: Tiling, target: Target) -> float:
     left_vectors = product.left.shape.size / target.lanes(product.element)
     if product.left.runs_across:
         cycles += 2 * left_vectors * (1 if tiling.packs_left else -(-count.columns // tile.columns))
+    cycles += 3 * product.right.shape.size / target.lanes(product.element) * tiling.packs_right
     return cycles + 2 * left_vectors * tiling.packs_left + 1.5 * count.size * (tiling.regroup is not None)
 
 

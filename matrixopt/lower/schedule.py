@@ -16,9 +16,11 @@ from matrixopt.lower.candidates import (
 from matrixopt.lower.cost import Meter
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.matrix import Matrix, Span, Storage
+from matrixopt.lower.product import product_in
 from matrixopt.lower.register_tiles import estimate
 from matrixopt.lower.registers import Registers
-from matrixopt.lower.tiling import Tiler, Tiling, product_in
+from matrixopt.lower.tiler import Tiler
+from matrixopt.lower.tiling import Tiling
 from matrixopt.lower.view import View
 
 _OVERLAP_CHECK_CYCLES = 2
