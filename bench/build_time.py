@@ -84,7 +84,11 @@ def _product_figures(watch: Stopwatch) -> list[Figure]:
 def _start_up_figures(watch: Stopwatch, start_up: Cost) -> list[Figure]:
     imports = (sys.executable, "-c", "import click, llvmlite.binding")
     floor = watch.time("importing click and llvmlite", "", imports, repeats=3)
-    return [Figure("start-up over importing click and llvmlite", start_up.seconds / floor.seconds, 1.5, True)]
+    empty = watch.time_lowering("start-up, empty module", "", repeats=3)
+    return [
+        Figure(f"{label} over importing click and llvmlite", cost.seconds / floor.seconds, 1.5, at_most=True)
+        for label, cost in (("start-up", empty), ("start-up and a 4x4 product", start_up))
+    ]
 
 
 def _large_module_figures(watch: Stopwatch) -> list[Figure]:

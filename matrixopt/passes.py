@@ -27,7 +27,7 @@ from matrixopt.transforms.transposes import optimize_transposes
 from matrixopt.transforms.unreachable import clear_unreachable
 
 _INTRINSIC = re.compile(r"@llvm\.matrix\.(?:multiply|transpose|column\.major\.(?:load|store))\.v\d")
-_DECLARATION = re.compile(r"^(?:; Function Attrs:.*\n)?declare [^@\n]*@llvm\.matrix\..*\n", re.MULTILINE)
+_DECLARATION = re.compile(r"\n(?:; Function Attrs:.*\n)?declare [^@\n]*@llvm\.matrix\..*")
 # Cheap to test, and true of every function whose vectors we might adopt as matrices.
 _WIDE_VECTOR = re.compile(r"element <\d+ x .*, i\d+ %|store <\d\d+ x |<\d{4,} x ")
 
@@ -164,7 +164,9 @@ def run_pass(name: str, text: str, options: Options, observer: Observer) -> str:
 
 def _matrix_functions(module: Module, options: Options, tuned: bool) -> Iterator[tuple[Function, Policy]]:
     for definition in module.definitions:
-        if "@llvm.matrix." in definition.body or (tuned and _WIDE_VECTOR.search(definition.body)):
+        if "@llvm.matrix." in definition.body or (
+            tuned and " x " in definition.body and _WIDE_VECTOR.search(definition.body)
+        ):
             function, policy = read_function(definition), policy_for(definition, options, tuned)
             _check(function)
             if propagate_shapes(function, policy) or subscripted_vectors(function, policy):

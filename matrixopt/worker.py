@@ -15,8 +15,9 @@ import signal
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from typing import BinaryIO, NoReturn
 
 from matrixopt.errors import MatrixOptError
@@ -30,10 +31,21 @@ _ALLOCATIONS_PER_COLLECTION = 100_000  # modules and IR live long, so frequent c
 _Starter = Callable[[tuple[int, int, int]], int]
 
 
+@contextmanager
+def fork_early() -> Iterator[None]:
+    """Start the worker for the next `run_forked` now. If that fails, `run_forked` will say why."""
+    with suppress(MatrixOptError):
+        _early_workers.append(_Worker(_fork))
+    try:
+        yield
+    finally:
+        while _early_workers:
+            _early_workers.pop().stop()
+
+
 def run_forked(job: Job) -> Result:
     """For commands, which have one thread and end soon after."""
-    gc.freeze()  # a collection would copy every page that the fork shares
-    worker = _Worker(_fork)
+    worker = _early_workers.pop() if _early_workers else _Worker(_fork)
     try:
         return worker.run(job)
     finally:
@@ -121,6 +133,7 @@ class _Worker:
         return f"{signal.strsignal(-status)}" if status < 0 else f"exit status {status}"
 
 
+_early_workers: list[_Worker] = []
 # By process, since a host that forks must not share its parent's workers.
 _idle_workers: defaultdict[int, list[_Worker]] = defaultdict(list)
 
@@ -147,6 +160,7 @@ def _working_directory() -> str:
 
 
 def _fork(descriptors: tuple[int, int, int]) -> int:
+    gc.freeze()  # a collection would copy every page that the fork shares
     if pid := os.fork():
         return pid
     try:
@@ -194,6 +208,8 @@ def serve() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # an interrupted parent stops us itself
     jobs, reporter = os.fdopen(0, "rb"), _Reporter(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # what LLVM prints must not get among the events
+    with suppress(Exception):  # the first job reports a broken installation
+        import_module("matrixopt.pipeline")
     with suppress(EOFError, BrokenPipeError):
         while True:
             directory, job = pickle.load(jobs)

@@ -94,7 +94,9 @@ class Case:
     def name(self) -> str:
         """Also the kernel's symbol. It shows only the dimensions that the operation has."""
         letters = "".join(self.operation.shapes)
-        sizes = "x".join(str(size) for letter, size in zip("rkc", self.dimensions, strict=True) if letter in letters)
+        sizes = "x".join(
+            str(size) for letter, size in zip("rkc", self.dimensions, strict=True) if letter in letters
+        )
         words = (self.op, self.element, sizes, self.form, self.mode)
         return "_".join(word for word in words if word not in ("plain", "native"))
 

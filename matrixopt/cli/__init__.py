@@ -1,7 +1,6 @@
 """The `matrixopt` command."""
 
 import os
-import sys
 from typing import Any
 
 import click
@@ -64,14 +63,16 @@ command = Command(
 )
 
 
-def main() -> None:
+def run_command() -> int:
+    """The exit status."""
     try:
         command.main(prog_name="matrixopt", standalone_mode=False)
     except click.UsageError as error:
         click.echo(f"matrixopt: error: {error.format_message()}\nTry 'matrixopt --help'.", err=True)
-        sys.exit(error.exit_code)
+        return error.exit_code
     except MatrixOptError as error:
         click.echo(error.diagnostic("matrixopt"), err=True)
-        sys.exit(1)
+        return 1
     except click.Abort:
-        sys.exit(130)  # as shells report an interrupt
+        return 130  # as shells report an interrupt
+    return 0

@@ -71,6 +71,8 @@ _METHODS = {
     # We keep no analysis from one pass to the next, so only the module is left to verify.
     **dict.fromkeys(("verify", "verify<domtree>", "verify<loops>", "verify<memoryssa>"), "verifier"),
 }
+_END_OF_BODY = "\n}\n"
+_LARGE_TEXT = 1 << 20
 LLVM_PASSES = (*_METHODS, *DEFAULT_PIPELINES)
 
 
@@ -81,15 +83,40 @@ def parse(source: str | bytes, upgrades_debug_info: bool = False) -> llvm.Module
     return read(source, llvm.create_context())  # in a shared context, named types would be renamed
 
 
+def _verified(text: str) -> llvm.ModuleRef:
+    try:
+        handle = parse(text)
+        handle.verify()
+    except RuntimeError as error:
+        raise MatrixOptError(
+            f"internal error, please report it with the input: we made invalid IR\n{error}"
+        ) from None
+    return handle
+
+
+def _without_old_bodies(text: str, old: str) -> str:
+    """The functions that are still as they were in `old` keep only their headers."""
+    unchanged = set(old.split(_END_OF_BODY))
+    parts = text.split(_END_OF_BODY)
+    for n, part in enumerate(parts[:-1]):
+        if part in unchanged:
+            parts[n] = part[: part.index("{\n", part.rindex("\ndefine "))] + "{\n  unreachable"
+    return _END_OF_BODY.join(parts)
+
+
 class Module:
     """Always valid. `text` is LLVM's canonical print of it."""
 
     def __init__(self, handle: llvm.ModuleRef, name: str, text: str | None = None) -> None:
-        self._handle, self._name, self._text = handle, name, text
+        self.triple = str(handle.triple)
+        self._parsed, self._name, self._text = handle, name, text
+        self._unparsed: str | None = None  # newer than `_parsed`, and verified where it differs
 
     @property
-    def triple(self) -> str:
-        return str(self._handle.triple)
+    def _handle(self) -> llvm.ModuleRef:
+        if self._unparsed is not None:
+            self._parsed, self._unparsed = _verified(self._unparsed), None
+        return self._parsed
 
     @property
     def text(self) -> str:
@@ -98,17 +125,21 @@ class Module:
         return self._text
 
     def replace(self, text: str) -> None:
-        """Take what one of our passes made of `text`."""
-        if text is self._text:
+        """Take what one of our passes made of `text`.
+
+        Parsing and printing a large module again would take longer than all else, so if little of it
+        has changed, only that part is checked, and the text may go out as it is.
+        """
+        old = self.text
+        if text is old:
             return
-        try:
-            handle = parse(text)
-            handle.verify()
-        except RuntimeError as error:
-            raise MatrixOptError(
-                f"internal error, please report it with the input: we made invalid IR\n{error}"
-            ) from None
-        self._handle, self._text = handle, None
+        is_large = len(old) > _LARGE_TEXT and "blockaddress(" not in old
+        if is_large and len(changes := _without_old_bodies(text, old)) < len(text) // 4:
+            _verified(changes)
+            self._unparsed = text
+        else:
+            self._parsed = _verified(text)
+        self._text = None
 
     def run(self, name: str, cpu: Cpu) -> None:
         """One of `LLVM_PASSES`. llvmlite needs a target even if the module has none."""
@@ -128,7 +159,8 @@ class Module:
         self._text = None
 
     def as_text(self) -> bytes:
-        rest = self.text[self.text.index("\n") :]
+        text = self._unparsed or self.text
+        rest = text[text.index("\n") :]
         return f"; ModuleID = '{self._name}'{rest}".encode()
 
     def as_bitcode(self) -> bytes:
