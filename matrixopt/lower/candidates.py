@@ -20,7 +20,7 @@ _FORCED_UNROLL_STEPS = 8192  # past this, even -fuse-matrix-use-loops=false gets
 _WIDEST_TRANSPOSE = 16
 _TRANSPOSE_BLOCK = 64  # columns, so that the lines and pages of one block stay in reach
 _OPT_TILE_SIZE = 4
-_EXACT_VECTORS = 8  # in a result so small that a stalled load would outlast its computation
+_EXACT_VECTORS = 5  # in a result so small that a stalled load would outlast its computation
 FORWARDED_BITS = 256  # wider stores take longer to reach a load
 
 
@@ -54,8 +54,8 @@ def tilings(destination: Storage, source: Matrix, policy: Policy) -> Iterator[Ti
         if product is not None:
             tiling = _with_user_choices(tiling, product, lanes, policy)
             is_blocked = tiling.vector.columns > 1 and tiling.vector.rows < source.shape.rows
-            if isinstance(destination, View) and (is_blocked or destination.runs_across):
-                tiling = replace(tiling, regroup=Tiling(destination.stored_shape, Shape(lanes, 1)))
+            if is_blocked or (isinstance(destination, View) and destination.runs_across):
+                tiling = replace(tiling, regroup=Tiling(destination.shape, Shape(lanes, 1)))
         is_indexable = not isinstance(destination, Registers) and not isinstance(source, Registers)
         yield tiling if is_indexable else replace(tiling, is_looped=False)
 
@@ -91,7 +91,7 @@ def other_stores(tiling: Tiling, destination: Storage, source: Matrix, target: T
     if product_in(source) is None:
         return [] if destination.runs_across else exact
     is_crossed = tiling.vector.columns > 1 or destination.runs_across
-    cuts = [None, Tiling(shape, Shape(lanes, 1)), *exact] if is_crossed else exact
+    cuts = [None, Tiling(destination.shape, Shape(lanes, 1)), *exact] if is_crossed else exact
     return [replace(tiling, regroup=each) for each in cuts if each != tiling.regroup]
 
 

@@ -8,6 +8,7 @@ from math import gcd, prod
 from matrixopt.ir.builder import LoopBody, Mask
 from matrixopt.ir.types import Type, vector_of
 from matrixopt.ir.values import Block, Constant, Instruction, Value, integer_value
+from matrixopt.lower.broadcasts import STEPS
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.permute import SEGMENT_BITS
 from matrixopt.lower.ports import Work
@@ -35,9 +36,11 @@ class Meter(Emitter):
     def _step(self, result: Value | None, *operands: Value | None) -> None:
         """Count one instruction, and the registers that it touches."""
         self.work.instructions += 1
-        for value in (result, *operands):
+        for value in operands:
             if value is not None and value.type.lanes and not isinstance(value, Constant):
-                self.work.touch(self._same.get(value, value))
+                self.work.use(self._same.get(value, value))
+        if result is not None:
+            self.work.define(result)
 
     def _alias(self, value: Value, type: Type) -> Value:
         result = Value(type)
@@ -56,7 +59,8 @@ class Meter(Emitter):
         outer.loops.append((trips, bool(carried), self.work))
         self.work = outer
         results = [Value(each.type) for each in results]
-        self._step(None, *results)
+        for each in results:
+            self.work.define(each)
         return results
 
     def fence(self, vector: Value) -> Value:
@@ -156,6 +160,7 @@ class Meter(Emitter):
         if lanes > 1 and not isinstance(scalar, Constant) and not self._broadcast(scalar, result.type):
             self.work.shuffles += 1
             self._step(result)
+        self.work.define(result)
         return result
 
     def _broadcast(self, value: Value, result: Type) -> bool:
@@ -192,7 +197,13 @@ class Meter(Emitter):
         unless another shuffle has the same first one. That then stays live, and is often spilled."""
         segment = max(1, SEGMENT_BITS // source.type.element.bits)
         within = frozenset((n % segment, index % segment) for n, index in lanes)
-        if source.type.bits <= 256 or len(within) > segment or all(n == index for n, index in within):
+        stays = all(n // STEPS == index // STEPS for n, index in lanes)
+        if (
+            source.type.bits <= 256
+            or stays
+            or len(within) > segment
+            or all(n == index for n, index in within)
+        ):
             return False
         is_shared = (source, within) in self._first_steps
         self._first_steps.add((source, within))
@@ -212,7 +223,12 @@ class Meter(Emitter):
         width, segment = source.lanes, max(1, SEGMENT_BITS // source.element.bits)
         moves_segments = all(n % segment == index % segment for n, index in lanes)
         stays_in_segment = all(n // segment == index % width // segment for n, index in lanes)
-        if moves_segments or (stays_in_segment and (not has_two or _is_interleave(lanes, width, segment))):
+        is_by_halves = not has_two and segment == 2 and all(n // 4 == index // 4 for n, index in lanes)
+        if (
+            moves_segments
+            or (is_by_halves and self.target.permutes_freely)
+            or (stays_in_segment and (not has_two or _is_interleave(lanes, width, segment)))
+        ):
             return 1
         if result.bits > SEGMENT_BITS:
             self._use_index(tuple(lanes), result)

@@ -36,8 +36,12 @@ class Work:
         default_factory=dict
     )  # first and last instruction to touch each
 
-    def touch(self, value: Value) -> None:
-        self.lifetimes.setdefault(value, [self.instructions, 0])[1] = self.instructions
+    def define(self, value: Value) -> None:
+        self.lifetimes[value] = [self.instructions, self.instructions]
+
+    def use(self, value: Value) -> None:
+        """What was made before this stretch has held a register since its start."""
+        self.lifetimes.setdefault(value, [0, 0])[1] = self.instructions
 
     @property
     def most_live(self) -> int:

@@ -7,6 +7,7 @@ from matrixopt.ir.builder import additive_identity, lane_mask, uniform
 from matrixopt.ir.ops import Flags
 from matrixopt.ir.types import Shape, vector_of
 from matrixopt.ir.values import Value
+from matrixopt.lower.broadcasts import read_mixed
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.matrix import Matrix, Piece, Span, read_in_batches
 from matrixopt.lower.permute import permute, power_of_two
@@ -23,6 +24,7 @@ class Product(Matrix):
     unroll: int | None = None  # steps of k in one trip of the loop; None for no loop
     ways: int = 1  # partial sums that take turns, to hide latency: only where the order is free
     batch: int | None = None  # steps of k whose factors are gathered together
+    mixes_broadcasts: bool = False
 
     def __post_init__(self) -> None:
         self.shape = Shape(self.left.shape.rows, self.right.shape.columns)
@@ -97,7 +99,10 @@ class Product(Matrix):
         in_left = [tuple(None if i is None else (i, k) for i in each) for k in steps for each in rows]
         in_right = [tuple(None if j is None else (k, j) for j in each) for k in steps for each in columns]
         strips = read_in_batches(b, left, in_left, self.batch, axis=1)
-        scales = read_in_batches(b, right, in_right, self.batch, axis=0)
+        if self.mixes_broadcasts:
+            scales = read_mixed(b, right, in_right)
+        else:
+            scales = read_in_batches(b, right, in_right, self.batch, axis=0)
         # LLVM would reorder sums that it is free to, with every multiply ahead of the first add.
         is_pinned = (
             self.may_reorder

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from matrixopt.ir.types import Shape
+from matrixopt.lower.broadcasts import STEPS
 from matrixopt.lower.matrix import Mapped, Matrix
 from matrixopt.lower.permute import SEGMENT_BITS
 from matrixopt.lower.product import Product
@@ -14,7 +15,6 @@ from matrixopt.target import Target
 _UNROLLED_STEPS = 160  # vector multiply-adds in a product that has no loop at all
 _UNROLLED_TILE_STEPS = 64  # in a tile that has no loop over k
 _LOOP_BODY_STEPS = 12  # in one trip of the loop over k, at least
-_SHUFFLED_STEPS = 4  # of k, that one joined vector of the right factor serves
 _LONG_DEPTH, _LONG_UNROLL = 64, 4
 _LEAST_BLOCK = 1024  # columns: the left factor is packed again for each block
 _MOST_STRIPS = 8
@@ -30,11 +30,22 @@ def product_tilings(product: Product, target: Target) -> Iterator[Tiling]:
                 yield tiling
             if isinstance(product.right, Mapped) or is_scattered:
                 yield replace(tiling, packs_right=True)
+    if _is_bound_by_broadcasts(product, lanes, target):
+        tiling = _register_tile(product, Shape(lanes, 1), target, product.left.runs_across, is_mixed=True)
+        yield replace(tiling, mixes_broadcasts=True)
     is_tiny = lanes < shape.size <= _MOST_FLAT_VECTORS * lanes and product.depth <= lanes
     if is_tiny and shape.rows % lanes and not shape.is_vector:
         yield Tiling(shape, Shape(lanes, 1), is_flat=True)
     if product.may_reorder and shape.rows == 1 and product.depth > 1 and lanes > 1:
         yield _dot_products(product, lanes, target)
+
+
+def _is_bound_by_broadcasts(product: Product, lanes: int, target: Target) -> bool:
+    """One full-width strip, so that each multiply-add has a broadcast load of its own."""
+    rows, columns = product.shape
+    is_plain = isinstance(product.right, View) and not product.right.is_flipped and product.element.is_float
+    is_slow = target.wide_load_slots > 1 and lanes * product.element.bits > 256
+    return is_slow and is_plain and lanes // 2 < rows <= lanes and columns > 1 and product.depth >= STEPS
 
 
 def _blocks(shape: Shape, lanes: int, target: Target) -> list[Shape]:
@@ -77,23 +88,26 @@ def _is_aligned(matrix: Matrix, target: Target) -> bool:
     return is_on_lines and matrix.stride <= _MOST_STRIPS * lanes
 
 
-def _register_tile(product: Product, vector: Shape, target: Target, gathers: bool) -> Tiling:
+def _register_tile(
+    product: Product, vector: Shape, target: Target, gathers: bool, is_mixed: bool = False
+) -> Tiling:
     """The tile of sums that keeps the multipliers busiest, and how far to unroll it."""
     count, depth = product.shape.tiles(vector), product.depth
     # A transposed factor is read a few steps at a time, and each step holds a register.
-    least = _SHUFFLED_STEPS if vector.columns > 1 else 2
+    least = STEPS if vector.columns > 1 else 2
     batch = min(max(least, SEGMENT_BITS // product.element.bits), 16, depth) if gathers else 1
+    is_shuffled = vector.columns > 1 or is_mixed
     best = min(
-        _fitting_tiles(product, count, batch, vector.columns > 1, target),
+        _fitting_tiles(product, count, batch, is_shuffled, target),
         key=lambda tile: _loop_cycles(product, tile, vector, target),
     )
     tile = Shape(best.rows * vector.rows, best.columns * vector.columns)
     ways = max(1, min(target.arithmetic_ports * target.latency // best.size, depth // 4))
     ways = ways if product.element.is_float and product.may_reorder else 1
     tiling = Tiling(tile, vector, ways=ways, batch=batch if batch > 1 else None)
-    if count.size * depth <= _UNROLLED_STEPS:
+    if count.size * depth * (1 if product.element.is_float else 2) <= _UNROLLED_STEPS:
         return replace(tiling, is_looped=False)
-    unroll = max(batch, _SHUFFLED_STEPS if vector.columns > 1 else 1, -(-_LOOP_BODY_STEPS // best.size))
+    unroll = max(batch, STEPS if is_shuffled else 1, -(-_LOOP_BODY_STEPS // best.size))
     if depth >= _LONG_DEPTH and product.right.shape.size * product.element.bits > 8 * target.level1_bytes:
         unroll = max(unroll, _LONG_UNROLL)  # keeps more misses in flight
     unroll = -(-unroll // ways) * ways
@@ -140,7 +154,7 @@ def estimate(product: Product, tiling: Tiling, target: Target) -> float:
     if tiling.uses_dot_products or tiling.is_flat:
         return 0
     count, tile = product.shape.tiles(tiling.vector), tiling.tile.tiles(tiling.vector)
-    cycles = _loop_cycles(product, tile, tiling.vector, target)
+    cycles = _loop_cycles(product, tile, tiling.vector, target) * (0.75 if tiling.mixes_broadcasts else 1)
     left_vectors = product.left.shape.size / target.lanes(product.element)
     if product.left.runs_across:
         cycles += 2 * left_vectors * (1 if tiling.packs_left else -(-count.columns // tile.columns))

@@ -25,8 +25,7 @@ from matrixopt.lower.view import View
 
 _OVERLAP_CHECK_CYCLES = 2
 _UNPACKING_CYCLES = 0.8
-_STALL_CYCLES = 15
-_SLOW_FORWARD_CYCLES = 3
+_STALL_CYCLES, _FORWARD_CYCLES = 26, 10
 _MOST_PRICED = 4  # tilings of one product, unless it is tiny and so quick to price
 _TINY_CYCLES = 40
 _SLACK_CYCLES = 3
@@ -95,7 +94,7 @@ def choose(b: Emitter, destination: Storage, source: Matrix, may_overlap: bool) 
 
 
 def _is_within_reach(estimated: float, least: float) -> bool:
-    return estimated <= least * (1.5 if least < _TINY_CYCLES else 1.12) + 4 * _SLACK_CYCLES
+    return estimated <= least * (1.5 if least < _TINY_CYCLES else 1.17) + 4 * _SLACK_CYCLES
 
 
 def _cycles(schedule: Schedule) -> float:
@@ -107,8 +106,8 @@ def _shared_vectors(part: Part, whole: Shape) -> int:
     (rows, columns), (strip, span) = part.shape(whole), part.tiling.vector
     if part.is_transposed:
         return 0 if whole.is_vector else whole.columns
-    if part.tiling.is_flat:
-        return columns
+    if part.tiling.is_flat or part.tiling.regroup:
+        return columns * part.tiling.is_flat
     return -(-rows // strip) * (columns - -(-columns // span))
 
 
@@ -219,5 +218,6 @@ class _Search:
                 stores.whole_remainder == 0
                 and stores.vector.rows * self.source.element.bits <= FORWARDED_BITS
             )
-            cycles += _STALL_CYCLES if meter.stalls_loads else 0 if is_forwarded else _SLOW_FORWARD_CYCLES
+            wait = _STALL_CYCLES if meter.stalls_loads else _FORWARD_CYCLES + 3 * (not is_forwarded)
+            cycles = max(cycles, wait) + 0.3 * min(cycles, wait)
         return replace(schedule, cycles=cycles)

@@ -72,7 +72,7 @@ class Tiler:
             sums = Registers.empty(product.shape, product.element)
             sums.write(self.b, pieces, list(product.read(self.b, pieces)))
             source = _with_product(source, lambda _: sums)
-            if destination.runs_across:
+            if isinstance(destination, View) and destination.runs_across:
                 destination, source = destination.transposed(), source.transposed()
             pieces = self.tiling.regroup.pieces(source.shape)
         if product:
@@ -115,10 +115,17 @@ class Tiler:
         self.b.loop(name, span.last_value // span.step + 1, span.step, [], trip)
 
     def _configure(self, product: Product) -> Product:
-        right = self._pack(product.right) if self.tiling.packs_right else product.right
-        kind = DotProducts if self.tiling.uses_dot_products else Product
+        tiling = self.tiling
+        right = self._pack(product.right) if tiling.packs_right else product.right
+        kind = DotProducts if tiling.uses_dot_products else Product
         return kind(
-            product.left, right, product.flags, self.tiling.unroll, self.tiling.ways, self.tiling.batch
+            product.left,
+            right,
+            product.flags,
+            tiling.unroll,
+            tiling.ways,
+            tiling.batch,
+            tiling.mixes_broadcasts,
         )
 
     def _addressable(self, matrix: Matrix, rows_move: bool, columns_move: bool) -> Matrix:

@@ -30,6 +30,7 @@ class Tiling:
     unroll: int | None = None
     ways: int = 1
     uses_dot_products: bool = False
+    mixes_broadcasts: bool = False  # some are loads and some are shuffles
     packs_left: bool = False  # each panel of rows is first copied to aligned, padded scratch
     packs_right: bool = False
     regroup: "Tiling | None" = None  # cut the sums this way, as memory runs, for what follows the product
