@@ -1,7 +1,8 @@
-"""Sharing a right factor's broadcasts between the load ports and the shuffle port.
+"""Loading several elements of a right factor's column at once, and spreading each by a shuffle.
 
-Where a wide broadcast from memory takes longer than the multiply-add that uses it, some columns are
-loaded several elements at once instead, and each of those is spread by a shuffle.
+Where a wide broadcast from memory takes longer than the multiply-add that uses it, some columns go this
+way, to share the work between two kinds of port. Where a multiply can name a lane, the shuffle is free,
+and all of them do.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,11 +20,16 @@ def read_mixed(b: Emitter, right: Matrix, pieces: Sequence[Piece]) -> Iterator[V
     loaded: dict[Cell, Value] = {}
     for piece in pieces:
         k, column = next(filter(None, piece))
-        first = k - k % STEPS
-        if not _SHUFFLED[column % len(_SHUFFLED)] or first + STEPS > right.shape.rows:
+        steps = min(STEPS, len(piece))
+        while k - k % steps + steps > right.shape.rows:
+            steps //= 2
+        if steps == 1 or not (b.target.multiplies_by_lane or _SHUFFLED[column % len(_SHUFFLED)]):
             yield from right.read(b, [piece])
             continue
+        first = k - k % steps
+        width = steps if b.target.multiplies_by_lane else len(piece)
         if (first, column) not in loaded:
-            [repeated] = right.read(b, [tuple((first + n % STEPS, column) for n in range(len(piece)))])
+            [repeated] = right.read(b, [tuple((first + n % steps, column) for n in range(width))])
             loaded[first, column] = b.fence(repeated)
-        yield b.shuffle(loaded[first, column], None, [n - n % STEPS + k % STEPS for n in range(len(piece))])
+        mask = [(n - n % steps) % width + k % steps for n in range(len(piece))]
+        yield b.shuffle(loaded[first, column], None, mask)

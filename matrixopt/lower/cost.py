@@ -167,6 +167,7 @@ class Meter(Emitter):
         """Fold a repetition into the load that it repeats, if the CPU can."""
         can = self.target.broadcasts_loads and value in self._loaded and value.type.bits >= 32
         self.work.loads += (self._slots(result) - 1) * can
+        self.work.arithmetic += can and self.target.multiplies_by_lane and not result.is_float  # NEON's ld1r
         return can
 
     def shuffle(self, first: Value, second: Value | None, mask: Mask, name: str | None = None) -> Value:

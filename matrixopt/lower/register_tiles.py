@@ -30,7 +30,7 @@ def product_tilings(product: Product, target: Target) -> Iterator[Tiling]:
                 yield tiling
             if isinstance(product.right, Mapped) or is_scattered:
                 yield replace(tiling, packs_right=True)
-    if _is_bound_by_broadcasts(product, lanes, target):
+    if _gains_by_mixing(product, lanes, target):
         tiling = _register_tile(product, Shape(lanes, 1), target, product.left.runs_across, is_mixed=True)
         yield replace(tiling, mixes_broadcasts=True)
     is_tiny = lanes < shape.size <= _MOST_FLAT_VECTORS * lanes and product.depth <= lanes
@@ -40,12 +40,15 @@ def product_tilings(product: Product, target: Target) -> Iterator[Tiling]:
         yield _dot_products(product, lanes, target)
 
 
-def _is_bound_by_broadcasts(product: Product, lanes: int, target: Target) -> bool:
-    """One full-width strip, so that each multiply-add has a broadcast load of its own."""
-    rows, columns = product.shape
-    is_plain = isinstance(product.right, View) and not product.right.is_flipped and product.element.is_float
-    is_slow = target.wide_load_slots > 1 and lanes * product.element.bits > 256
-    return is_slow and is_plain and lanes // 2 < rows <= lanes and columns > 1 and product.depth >= STEPS
+def _gains_by_mixing(product: Product, lanes: int, target: Target) -> bool:
+    right, (rows, columns) = product.right, product.shape
+    if not isinstance(right, View) or right.is_flipped or product.depth == 1:
+        return False
+    if target.multiplies_by_lane:
+        return 1 < lanes <= STEPS
+    # With one full-width strip, each multiply-add has a broadcast load of its own.
+    is_slow = target.wide_load_slots > 1 and lanes * product.element.bits > 256 and product.element.is_float
+    return is_slow and lanes // 2 < rows <= lanes and columns > 1
 
 
 def _blocks(shape: Shape, lanes: int, target: Target) -> list[Shape]:
@@ -107,7 +110,7 @@ def _register_tile(
     tiling = Tiling(tile, vector, ways=ways, batch=batch if batch > 1 else None)
     if count.size * depth * (1 if product.element.is_float else 2) <= _UNROLLED_STEPS:
         return replace(tiling, is_looped=False)
-    unroll = max(batch, STEPS if is_shuffled else 1, -(-_LOOP_BODY_STEPS // best.size))
+    unroll = max(batch, min(STEPS, vector.size) if is_shuffled else 1, -(-_LOOP_BODY_STEPS // best.size))
     if depth >= _LONG_DEPTH and product.right.shape.size * product.element.bits > 8 * target.level1_bytes:
         unroll = max(unroll, _LONG_UNROLL)  # keeps more misses in flight
     unroll = -(-unroll // ways) * ways
