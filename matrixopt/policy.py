@@ -81,7 +81,7 @@ def _is_held_to_256_bits(definition: Definition, target: Target) -> bool:
 def _passes_wide_vectors(definition: Definition) -> bool:
     """Making 512 bits legal would change how this function, or one that it calls, takes its arguments."""
     calls = re.findall(
-        r"^  (?:\S+ = )?(?:\w*tail )?(?:call|invoke) (?![^(\n]*@llvm\.)(.*)", definition.body, re.MULTILINE
+        rf"\n  (?:%{NAME} = )?(?:\w*tail )?(?:call|invoke) (?![^(\n]*@llvm\.)(.*)", f"\n{definition.body}"
     )
     pending = [definition.header, *calls]
     seen: set[str] = set()

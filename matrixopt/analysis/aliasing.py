@@ -7,7 +7,6 @@ from matrixopt.ir import syntax
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Access, Address, Call, Load, Store
 from matrixopt.ir.reader import constant_offset
-from matrixopt.ir.types import PTR
 from matrixopt.ir.values import (
     Argument,
     Constant,
@@ -92,6 +91,8 @@ class Aliasing:
             return False
         if isinstance(writer, Store):
             return self.may_overlap(self.region(writer), region)
+        if self.returns_twice(writer):
+            return True
         if not isinstance(writer, Call):
             return not self._is_private(region.base)
         if writer.callee == "@llvm.stackrestore" or writer.callee.startswith("@llvm.stackrestore."):
@@ -105,6 +106,10 @@ class Aliasing:
         return "argmem" in kinds and any(
             self.may_overlap(Region(self.origin(pointer)[0], None, None), region) for pointer in pointers
         )
+
+    def returns_twice(self, instruction: Instruction) -> bool:
+        """Like `setjmp`: any code that follows it may have run by the time that it returns."""
+        return instruction.opcode in _CALLS and self.module.call_has(instruction, "returns_twice")
 
     def _written_kinds(self, call: Call) -> set[str]:
         """Which of `argmem`, `errnomem` and `other` the call may write."""
@@ -163,5 +168,5 @@ def _step_back(pointer: Value) -> tuple[Value, int | None] | None:
         match := re.fullmatch(r"getelementptr [a-z ]*\((.*)\)", pointer.text)
     ):
         parts = syntax.split(match[1])
-        return Constant(PTR, syntax.split_operand(parts[1])[1]), constant_offset(parts)
+        return Constant(pointer.type, syntax.split_operand(parts[1])[1]), constant_offset(parts)
     return None

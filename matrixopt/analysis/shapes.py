@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import islice
 
 from matrixopt.ir import ops
-from matrixopt.ir.function import Function
+from matrixopt.ir.function import Function, meets_dispatch
 from matrixopt.ir.ops import (
     Access,
     Elementwise,
@@ -144,7 +144,9 @@ class _Propagation:
             return is_worth_subscripting(type, self.policy)
         if isinstance(instruction, Insert | Elementwise):
             return instruction.opcode in _OPT_CARRIERS or not self.policy.follows_opt(type)
-        return isinstance(instruction, Multiply | Transpose | Phi)
+        if isinstance(instruction, Phi):
+            return not meets_dispatch(instruction)
+        return isinstance(instruction, Multiply | Transpose)
 
     def _needs_home(self, instruction: Instruction) -> bool:
         """A vector that meets no intrinsic is still a matrix if it is subscripted or far too wide."""

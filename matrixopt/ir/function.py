@@ -20,7 +20,7 @@ class Function:
         self.name = definition.name
         self.arguments = arguments
         self.blocks = blocks
-        self.numbered_blocks: dict[str, Block] = {}  # as they were read: `blockaddress` may name them
+        self.labels: dict[str, Block] = {}  # as they were read: `blockaddress` may name them
 
     def instructions(self) -> Iterator[Instruction]:
         for block in list(self.blocks):
@@ -101,6 +101,15 @@ def first_non_phi(block: Block) -> Instruction:
         current = current.next
     assert current is not None
     return current
+
+
+def is_dispatch(block: Block) -> bool:
+    """It holds phis and a `catchswitch`. Nothing else may go in it, or on its edges."""
+    return block.terminator.opcode == "catchswitch"
+
+
+def meets_dispatch(phi: Phi) -> bool:
+    return is_dispatch(phi.block) or any(is_dispatch(source) for _, source in phi.incoming)
 
 
 def _print_instruction(instruction: Instruction, spellings: dict[Value, str]) -> str:

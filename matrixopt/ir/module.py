@@ -8,7 +8,7 @@ from matrixopt.ir import syntax
 from matrixopt.ir.layout import DataLayout
 from matrixopt.ir.syntax import NAME
 from matrixopt.ir.types import PTR
-from matrixopt.ir.values import Constant
+from matrixopt.ir.values import Constant, Instruction
 
 _ATTRIBUTE = re.compile(r'("[^"]*")(?:="([^"]*)")?|(\w+)(\([^)]*\)|=\d+)?')
 
@@ -94,7 +94,7 @@ class Module:
         self._between: list[str] = []  # before each definition, and after the last
         self._added: dict[str, str] = {}  # new top-level text, and the name that it defines
         self._attributes: dict[str, dict[str, str]] = {"": {}}
-        self.renumbered_blocks: dict[tuple[str, str], str] = {}
+        self.new_labels: dict[tuple[str, str], str] = {}
         self.takes_block_addresses = "blockaddress(" in text
         text, position = "\n" + text, 1
         while (start := text.find("\ndefine ", position - 1) + 1) > 0:
@@ -142,6 +142,12 @@ class Module:
             found = _ATTRIBUTE.findall(self._groups[group])
             self._attributes[group] = {key or word: value or rest for key, value, word, rest in found}
         return self._attributes[group]
+
+    def call_has(self, call: Instruction, attribute: str) -> bool:
+        """The call says so, or the function that it calls does."""
+        groups = re.findall(r" (#\d+)", re.sub(r'"[^"]*"', "", call.template))
+        groups += (self.functions.get(name, "") for name in re.findall(rf"(@{NAME})\(", call.template))
+        return any(attribute in self.attributes(group) for group in groups)
 
     def metadata_field(self, node: str | None, field: str) -> str | None:
         match = re.search(rf'[( ]{field}: ("[^"]*"|[^,)]+)', self._metadata.get(node or "", ""))
@@ -192,10 +198,10 @@ class Module:
             parts += (str(definition), following)
         parts += (f"\n{text}\n".replace("\0", name) for text, name in self._added.items())
         text = "".join(parts)
-        if self.renumbered_blocks:
-            text = re.sub(rf'"[^"]*"|blockaddress\(@({NAME}), (%\d+)\)', self._renumber, text)
+        if self.new_labels:
+            text = re.sub(rf'"[^"]*"|blockaddress\(@({NAME}), (%{NAME})\)', self._relabel, text)
         return text
 
-    def _renumber(self, address: re.Match[str]) -> str:
-        label = self.renumbered_blocks.get((address[1], address[2]))
+    def _relabel(self, address: re.Match[str]) -> str:
+        label = self.new_labels.get((address[1], address[2]))
         return f"blockaddress(@{address[1]}, {label})" if label else address[0]

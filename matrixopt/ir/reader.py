@@ -47,8 +47,8 @@ def write_function(function: Function) -> None:
     definition.body = str(function)[len(definition.header) + 1 : -len("}\n")]
     if function.module.takes_block_addresses:
         spellings = function.spellings()
-        for label, block in function.numbered_blocks.items():
-            function.module.renumbered_blocks[function.name, label] = spellings[block]
+        for label, block in function.labels.items():
+            function.module.new_labels[function.name, label] = spellings[block]
 
 
 def constant_offset(parts: Sequence[str]) -> int | None:
@@ -102,11 +102,7 @@ class _Reader:
             instruction.operands = [stand_ins.get(operand, operand) for operand in instruction.operands]
             block.insert(instruction)
         function = Function(self.definition, arguments, blocks)
-        function.numbered_blocks = {
-            label: block
-            for label, block in self.values.items()
-            if isinstance(block, Block) and not block.name
-        }
+        function.labels = {label: block for label, block in self.values.items() if isinstance(block, Block)}
         return function
 
     def _argument(self, text: str) -> Argument:

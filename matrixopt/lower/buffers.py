@@ -7,6 +7,7 @@ then share a slot.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import product
 
 from matrixopt.ir.ops import Insert, Phi
 from matrixopt.ir.values import Block, Instruction, Value
@@ -92,6 +93,9 @@ def _find_interference(homes: Homes, buffers: dict[Value, Buffer]) -> None:
                     _link(own, buffers[value], may_share=is_in_step)
             if not isinstance(instruction, Phi):
                 live.update(value for value, _ in reads.get(instruction, ()))
+            if live and homes.clobbers.aliasing.returns_twice(instruction):
+                for kept, other in product(live, buffers.values()):
+                    _link(buffers[kept], other, may_share=False)
 
 
 def _live_out(homes: Homes, reads: dict[Instruction, list[tuple[Value, bool]]]) -> dict[Block, set[Value]]:

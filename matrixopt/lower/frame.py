@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from matrixopt.ir.builder import Builder, number
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import branch, phis
+from matrixopt.ir.ops import Call, branch, phis
 from matrixopt.ir.types import I8, PTR, VOID, parse_type
 from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value
 
@@ -32,7 +32,7 @@ class Frame:
     slots: list[Slot] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._static = [each for each in self.function.blocks[0] if _is_static_alloca(each)]
+        self._static = [each for each in self.function.blocks[0] if _belongs_in_entry(each)]
 
     def new_slot(self, align: int = ALIGNMENT) -> Slot:
         self.slots.append(Slot(Value(self.function.module.layout.stack_pointer), align))
@@ -42,26 +42,30 @@ class Frame:
         """Give each slot its memory, now that the sizes are known."""
         heap, total = [], 0
         entry = self.function.blocks[0]
+        # Until it is split, a coroutine returns at each suspension. LLVM moves its allocas to the heap.
+        may_use_heap = "presplitcoroutine" not in self.function.definition.attributes
         for slot in sorted((each for each in self.slots if each.pointer.users), key=lambda each: each.size):
             total += slot.size
-            if total > STACK_BYTES and slot.pointer.type is PTR:
+            if total > STACK_BYTES and slot.pointer.type is PTR and may_use_heap:
                 heap.append(slot)
                 continue
             space = slot.pointer.type.text.removeprefix("ptr").replace(" ", ", ")
             template = f"alloca [{slot.size} x i8], align {slot.align}{space}"
-            self._static.append(Instruction("alloca", slot.pointer.type, template, [], "matrix"))
-            entry.insert(self._static[-1], entry.first)
-            slot.pointer.replace_with(self._static[-1])
+            self._static.insert(0, Instruction("alloca", slot.pointer.type, template, [], "matrix"))
+            entry.insert(self._static[0], entry.first)
+            slot.pointer.replace_with(self._static[0])
         if heap:
             entry = _Heap(self.function).allocate(heap)
         # Our loops may have cut the entry block, and an alloca anywhere else grows the stack at run time.
-        for alloca in self._static:
-            if alloca.block is not entry:
-                alloca.erase()
-                entry.insert(alloca, entry.first)
+        if any(each.block is not entry for each in self._static):
+            for each in reversed(self._static):
+                each.erase()
+                entry.insert(each, entry.first)
 
 
-def _is_static_alloca(instruction: Instruction) -> bool:
+def _belongs_in_entry(instruction: Instruction) -> bool:
+    if isinstance(instruction, Call):
+        return instruction.callee in ("@llvm.localescape", "@llvm.experimental.convergence.entry")
     return (
         instruction.opcode == "alloca" and not instruction.operands and "inalloca" not in instruction.template
     )
@@ -108,9 +112,11 @@ class _Heap:
     def _catch_unwinding(self) -> None:
         """Make every exception that leaves the function do so through a `resume`."""
         definition = self.function.definition
-        if "nounwind" in definition.attributes or re.search("msvc|wasm", self.module.triple):
+        pads = [each for each in self.function.instructions() if each.opcode.endswith("pad")]
+        has_funclets = any(each.opcode != "landingpad" for each in pads)
+        if "nounwind" in definition.attributes or has_funclets or re.search("msvc|wasm", self.module.triple):
             return
-        for pad in (each for each in self.function.instructions() if each.opcode == "landingpad"):
+        for pad in pads:
             if not re.search(r"\n +cleanup", pad.template):
                 pad.template = pad.template.replace("\n", "\n cleanup\n", 1)
         if not (calls := [each for each in self.function.instructions() if self._may_unwind(each)]):
@@ -118,7 +124,8 @@ class _Heap:
         if " personality " not in definition.header:
             self.module.declare("@__gcc_personality_v0", "i32 @__gcc_personality_v0(...)")
             definition.set_personality("@__gcc_personality_v0")
-        cleanup, exception = Block("unwind"), parse_type("{ ptr, i32 }")
+        spelled = pads[0].template.partition("\n")[0].removeprefix("landingpad ") if pads else "{ ptr, i32 }"
+        cleanup, exception = Block("unwind"), parse_type(spelled)
         cleanup.insert(pad := Instruction("landingpad", exception, f"landingpad {exception} cleanup", []))
         cleanup.insert(Instruction("resume", VOID, f"resume {exception} {HOLE}", [pad]))
         for call in reversed(calls):
@@ -130,9 +137,7 @@ class _Heap:
             r"@llvm\.| asm ", instruction.template
         ):
             return False
-        groups = re.findall(r" (#\d+)", instruction.template)
-        groups.append(self.module.functions.get(getattr(instruction, "callee", ""), ""))
-        return not any("nounwind" in self.module.attributes(group) for group in groups)
+        return not self.module.call_has(instruction, "nounwind")
 
     def _invoke(self, call: Instruction, cleanup: Block) -> None:
         block, rest = call.block, Block("returned")

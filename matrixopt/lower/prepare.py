@@ -8,7 +8,7 @@ else is live. `buffers` then merges away nearly all of them.
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import Shapes, is_worth_subscripting, operand_shapes
 from matrixopt.ir.builder import number
-from matrixopt.ir.function import Function, first_non_phi
+from matrixopt.ir.function import Function, first_non_phi, is_dispatch
 from matrixopt.ir.ops import (
     Elementwise,
     Extract,
@@ -99,6 +99,7 @@ class Copier:
         self.in_memory = in_memory
 
     def run(self) -> None:
+        self._export_to_whole_phis()
         self._import_strangers()
         flow = Flow(self.function)
         for block in flow.order:
@@ -107,6 +108,16 @@ class Copier:
                 for phi in merged:
                     if phi in self.in_memory:
                         self._isolate(phi)
+
+    def _export_to_whole_phis(self) -> None:
+        """A phi with no shape has no room on its edges, so each matrix is made flat where it is defined."""
+        for phi in [each for block in self.function.blocks for each in phis(block)]:
+            for value in dict.fromkeys(phi.operands):
+                if value in self.shapes and phi not in self.shapes:
+                    flat = Instruction(
+                        "bitcast", phi.type, f"bitcast {typed([value])} to {phi.type}", [value]
+                    )
+                    phi.replace_operand(value, Site(self._place_after(value)).add(flat))
 
     def _import_strangers(self) -> None:
         wanted = {each: Shape(each.type.lanes, 1) for each in subscripted_vectors(self.function, self.policy)}
@@ -117,9 +128,16 @@ class Copier:
         for value, shape in wanted.items():
             if value not in self.shapes and not isinstance(value, Constant) and not is_uniform(value):
                 users = [each for each in value.users if each in self.shapes or isinstance(each, Extract)]
-                copy = self._copy(value, shape, self._place_after(value))
-                for user in users:
-                    user.replace_operand(value, copy)
+                self._import(value, shape, users)
+
+    def _import(self, value: Value, shape: Shape, users: list[Instruction]) -> None:
+        if isinstance(value, Phi) and is_dispatch(value.block):
+            for user in (each for each in users if not isinstance(each, Phi)):
+                user.replace_operand(value, self._copy(value, shape, user))
+            return
+        copy = self._copy(value, shape, self._place_after(value))
+        for user in users:
+            user.replace_operand(value, copy)
 
     def _place_after(self, value: Value) -> Instruction:
         if not isinstance(value, Instruction):

@@ -121,7 +121,9 @@ class _Hoister:
             return False
         entry = _entry(self.flow, loop)
         moved: dict[Instruction, None] = {}
-        if entry is None or len(entry.successors) > 1 or not self._gather(instruction, loop, moved, 0):
+        if entry is None or entry.terminator.opcode != "br" or len(entry.successors) > 1:
+            return False
+        if not self._gather(instruction, loop, moved, 0):
             return False
         for each in moved:
             each.erase()
