@@ -26,7 +26,7 @@ from matrixopt.ir.ops import (
 )
 from matrixopt.ir.types import I1, Shape
 from matrixopt.ir.values import Instruction, Value
-from matrixopt.lower.prepare import Copier, simplify_splats, subscripted_vectors
+from matrixopt.lower.prepare import Copier, simplify_shuffles, subscripted_vectors
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import erase_unused
 
@@ -66,7 +66,7 @@ class Homes:
 
 def plan_homes(function: Function, policy: Policy) -> Homes:
     """Also adds the copies and edges that the plan needs."""
-    simplify_splats(function, policy)
+    simplify_shuffles(function, policy)
     if policy.tuned:
         erase_unused(list(propagate_shapes(function, policy)))
     shapes = propagate_shapes(function, policy)

@@ -21,7 +21,7 @@ from matrixopt.ir.ops import (
     phis,
     typed,
 )
-from matrixopt.ir.types import I64, Shape
+from matrixopt.ir.types import I32, I64, Shape, vector_of
 from matrixopt.ir.values import (
     Block,
     Constant,
@@ -49,25 +49,62 @@ def subscripted_vectors(function: Function, policy: Policy) -> list[Value]:
     return [each for each in vectors if is_worth_subscripting(each.type, policy) and not is_uniform(each)]
 
 
-def simplify_splats(function: Function, policy: Policy) -> None:
-    """Make each splat the plain kind, which names its scalar and keeps no other vector alive."""
-    for splat in [each for each in function.instructions() if isinstance(each, Shuffle) and each.is_splat]:
-        source, site = splat.operands[0], Site(splat)
-        if policy.follows_opt(splat.type, source.type) or _is_plain_splat(splat):
-            continue
-        zero = number(I64, 0)
-        if isinstance(source, Insert) and integer_value(source.operands[2]) == 0:
-            scalar = source.operands[1]
-        else:
-            template = f"extractelement {typed([source, zero])}"
-            scalar = site.add(Extract("extractelement", source.type.element, template, [source, zero]))
-        operands = [poison(splat.type), scalar, zero]
-        first = site.add(Insert("insertelement", splat.type, f"insertelement {typed(operands)}", operands))
-        operands = [first, poison(splat.type), splat.operands[2]]
-        splat.replace_with(
-            site.add(Shuffle("shufflevector", splat.type, f"shufflevector {typed(operands)}", operands))
-        )
-        erase_unused([splat])
+def simplify_shuffles(function: Function, policy: Policy) -> None:
+    """Make each splat the plain kind, which names its scalar and keeps no other vector alive.
+
+    LLVM also turns `m / m[1][1]` and `m[0][1] = m[2][3]` into shuffles of the whole matrix. On a large one
+    they become subscripts again, whose code does not grow with it.
+    """
+    for shuffle in [each for each in function.instructions() if isinstance(each, Shuffle)]:
+        if shuffle.parent is not None and (simpler := _simplified(shuffle, policy)) is not None:
+            shuffle.replace_with(simpler)
+            erase_unused([shuffle])
+
+
+def _simplified(shuffle: Shuffle, policy: Policy) -> Value | None:
+    site, type, size = Site(shuffle), shuffle.type, shuffle.operands[0].type.lanes
+    if shuffle.is_splat:
+        is_left = policy.follows_opt(type, shuffle.operands[0].type) or _is_plain_splat(shuffle)
+        return None if is_left else _splat(site, _picked(site, 0))
+    if policy.fits_registers(type):
+        return None
+    picks = {lane: pick for lane, pick in enumerate(shuffle.mask) if pick is not None}
+    if len(set(picks.values())) == 1:
+        return _splat(site, _picked(site, max(picks.values())))
+    for side, result in enumerate(shuffle.operands[:2] if size == type.lanes else ()):
+        changed = {lane: pick for lane, pick in picks.items() if pick != side * size + lane}
+        if len(changed) * max(policy.target.lanes(type.element), 4) < size:
+            # Every read comes first, so that the writes can be in place.
+            for lane, scalar in [(lane, _picked(site, pick)) for lane, pick in changed.items()]:
+                result = _inserted(site, result, scalar, lane)
+            return result
+    return None
+
+
+def _picked(site: Site, pick: int) -> Value:
+    """The element that this entry in the mask of the site's shuffle names."""
+    side, lane = divmod(pick, site.instruction.operands[0].type.lanes)
+    source = site.instruction.operands[side]
+    if isinstance(source, Insert) and integer_value(source.operands[2]) == lane:
+        return source.operands[1]
+    if isinstance(source, Constant) and source.elements:
+        return Constant(source.type.element, source.elements[lane])
+    operands = [source, number(I64, lane)]
+    return site.add(
+        Extract("extractelement", source.type.element, f"extractelement {typed(operands)}", operands)
+    )
+
+
+def _inserted(site: Site, vector: Value, scalar: Value, lane: int) -> Value:
+    operands = [vector, scalar, number(I64, lane)]
+    return site.add(Insert("insertelement", vector.type, f"insertelement {typed(operands)}", operands))
+
+
+def _splat(site: Site, scalar: Value) -> Value:
+    type = site.instruction.type
+    mask = Constant(vector_of(type.lanes, I32), "zeroinitializer")
+    operands = [_inserted(site, poison(type), scalar, 0), poison(type), mask]
+    return site.add(Shuffle("shufflevector", type, f"shufflevector {typed(operands)}", operands))
 
 
 def _is_plain_splat(splat: Shuffle) -> bool:
@@ -155,7 +192,10 @@ class Copier:
         for source in dict.fromkeys(flow.predecessors(block)):
             is_shared = len(source.successors) > 1 and source.terminator.opcode in ("br", "switch")
             if source in made_by_terminator or (has_copies and is_shared):
-                self.function.split_edge(source, block)
+                middle = self.function.split_edge(source, block)
+                # A loop's hints belong on the branch that closes it.
+                if flow.dominates(block, source) and "llvm.loop" in source.terminator.metadata:
+                    middle.terminator.metadata["llvm.loop"] = source.terminator.metadata["llvm.loop"]
 
     def _isolate(self, phi: Phi) -> None:
         users = list(phi.users)
