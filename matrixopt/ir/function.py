@@ -36,6 +36,9 @@ class Function:
         middle.insert(jump)
         terminator.replace_operand(target, middle)
         for phi in list(phis(target)):
+            if source.users[phi] == 1:
+                phi.set_operand(phi.operands.index(source), middle)
+                continue
             kept = [(value, block) for value, block in phi.incoming if block is not source]
             value = next(value for value, block in phi.incoming if block is source)
             phi.set_incoming([*kept, (value, middle)])

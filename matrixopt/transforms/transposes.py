@@ -86,6 +86,10 @@ def _parts(value: Value, shape: Shape) -> list[tuple[Value, Shape]] | None:
     return None
 
 
+def _is_scaling(value: Value) -> bool:
+    return isinstance(value, Elementwise) and any(map(is_uniform, value.operands))
+
+
 def _cheapest(value: Value, shape: Shape, levels: int) -> tuple[int, set[Value]]:
     """The fewest extra elements to transpose for the value's transpose, and the values to go through."""
     if is_uniform(value):
@@ -94,8 +98,9 @@ def _cheapest(value: Value, shape: Shape, levels: int) -> tuple[int, set[Value]]
         return -shape.size if value.only_user else 0, {value}
     if levels and (parts := _parts(value, shape)):
         costs, moved = zip(*(_cheapest(*part, levels - 1) for part in parts), strict=True)
-        is_scaling = isinstance(value, Elementwise) and any(map(is_uniform, value.operands))
-        if sum(costs) < shape.size + is_scaling:
+        # A tie sinks through one scaling but not a run of them, which each new transpose would walk again.
+        wins_tie = _is_scaling(value) and not any(_is_scaling(part) for part, _ in parts)
+        if sum(costs) < shape.size + wins_tie:
             return sum(costs), {value}.union(*moved)
     return shape.size, set()
 
