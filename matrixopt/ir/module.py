@@ -137,6 +137,15 @@ class Module:
         declared = self._table(rf"declare [^@\n]*(@{NAME})\(.*?(#\d+)?(?=\n)")
         return declared | {f"@{each.name}": each._split_header()[1] for each in self.definitions}
 
+    def hides_library(self, name: str) -> bool:
+        """The name is a variable's or a local function's, so it cannot reach the C library."""
+        return name in self.variables or name in self._local_functions
+
+    @cached_property
+    def _local_functions(self) -> set[str]:
+        linkages = ("define internal ", "define private ")
+        return {f"@{each.name}" for each in self.definitions if each.header.startswith(linkages)}
+
     def attributes(self, group: str) -> dict[str, str]:
         if group not in self._attributes:
             found = _ATTRIBUTE.findall(self._groups[group])

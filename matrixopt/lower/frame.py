@@ -42,11 +42,9 @@ class Frame:
         """Give each slot its memory, now that the sizes are known."""
         heap, total = [], 0
         entry = self.function.blocks[0]
-        # Until it is split, a coroutine returns at each suspension. LLVM moves its allocas to the heap.
-        may_use_heap = "presplitcoroutine" not in self.function.definition.attributes
         for slot in sorted((each for each in self.slots if each.pointer.users), key=lambda each: each.size):
             total += slot.size
-            if total > STACK_BYTES and slot.pointer.type is PTR and may_use_heap:
+            if total > STACK_BYTES and slot.pointer.type is PTR and _may_use_heap(self.function):
                 heap.append(slot)
                 continue
             space = slot.pointer.type.text.removeprefix("ptr").replace(" ", ", ")
@@ -61,6 +59,12 @@ class Frame:
             for each in reversed(self._static):
                 each.erase()
                 entry.insert(each, entry.first)
+
+
+def _may_use_heap(function: Function) -> bool:
+    # Until it is split, a coroutine returns at each suspension. LLVM moves its allocas to the heap.
+    is_coroutine = "presplitcoroutine" in function.definition.attributes
+    return not (is_coroutine or any(map(function.module.hides_library, ["@malloc", "@free"])))
 
 
 def _belongs_in_entry(instruction: Instruction) -> bool:

@@ -168,7 +168,8 @@ class Copier:
                 self._import(value, shape, users)
 
     def _import(self, value: Value, shape: Shape, users: list[Instruction]) -> None:
-        if isinstance(value, Phi) and is_dispatch(value.block):
+        """One copy for all the users; or one each, where no single place follows the value."""
+        if isinstance(value, Instruction) and (value.opcode == "callbr" or is_dispatch(value.block)):
             for user in (each for each in users if not isinstance(each, Phi)):
                 user.replace_operand(value, self._copy(value, shape, user))
             return
