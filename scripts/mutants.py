@@ -22,7 +22,18 @@ class Mutant(NamedTuple):
     new: str
 
 
-MUTANTS: dict[str, Mutant] = {}
+MUTANTS = {
+    "clobber-check": Mutant(
+        "lower/homes.py", "return not homes.clobbers.intervene(", "return True or homes.clobbers.intervene("
+    ),
+    "overlap-check": Mutant("lower/overlap.py", "if not hazards or ", "if True or "),
+    "edge-mask": Mutant(
+        "lower/view.py",
+        "b.masked_store(vector, *self.address(b, spot), lane_mask([n < count",
+        "b.masked_store(vector, *self.address(b, spot), lane_mask([n <= count",
+    ),
+    "in-place-update": Mutant("lower/buffers.py", "may_share=value is twin", "may_share=True"),
+}
 
 
 def break_copy(copy: Path, mutant: Mutant) -> None:

@@ -60,6 +60,8 @@ def build(words: list[str]) -> int | None:
 
 def _lowers_matrices(command: Command) -> bool:
     is_on = command.last(_CLANGS_LOWERING).endswith(("-enable-matrix", "=true", "=1"))
+    # `-Xclang -fenable-matrix` leaves the intrinsics in, which suits IR but would crash the back end.
+    is_on |= bool(command.find("-fenable-matrix") and command.find("-emit-obj|-S"))
     return is_on and bool(command.find(_ACTION)) and not command.find("-disable-llvm-(?:passes|optzns)")
 
 

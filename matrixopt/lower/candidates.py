@@ -21,7 +21,6 @@ _WIDEST_TRANSPOSE = 16
 _TRANSPOSE_BLOCK = 64  # columns, so that the lines and pages of one block stay in reach
 _OPT_TILE_SIZE = 4
 _EXACT_VECTORS = 5  # in a result so small that a stalled load would outlast its computation
-FORWARDED_BITS = 256  # wider stores take longer to reach a load
 
 
 def lanes_for(source: Matrix, target: Target) -> int:
@@ -55,7 +54,7 @@ def tilings(destination: Storage, source: Matrix, policy: Policy) -> Iterator[Ti
             tiling = _with_user_choices(tiling, product, lanes, policy)
             is_blocked = tiling.vector.columns > 1 and tiling.vector.rows < source.shape.rows
             if is_blocked or (isinstance(destination, View) and destination.runs_across):
-                tiling = replace(tiling, regroup=Tiling(destination.shape, Shape(lanes, 1)))
+                tiling = replace(tiling, regroup=_as_stored(destination, lanes))
         is_indexable = not isinstance(destination, Registers) and not isinstance(source, Registers)
         yield tiling if is_indexable else replace(tiling, is_looped=False)
 
@@ -83,7 +82,7 @@ def other_stores(tiling: Tiling, destination: Storage, source: Matrix, target: T
     exact = []
     if shape.size <= min(_EXACT_VECTORS * lanes, tiling.tile.size):
         # Whole, disjoint vectors reach the next load of them at once. Masked or overlapping ones stall it.
-        widths = sorted({lanes, min(lanes, FORWARDED_BITS // source.element.bits or 1)})
+        widths = sorted({lanes, *(min(lanes, bits // source.element.bits or 1) for bits in (128, 256))})
         exact = [
             Tiling(shape, Shape(each, 1), is_flat=not destination.has_gaps, whole_remainder=0)
             for each in widths
@@ -91,8 +90,16 @@ def other_stores(tiling: Tiling, destination: Storage, source: Matrix, target: T
     if product_in(source) is None:
         return [] if destination.runs_across else exact
     is_crossed = tiling.vector.columns > 1 or destination.runs_across
-    cuts = [None, Tiling(destination.shape, Shape(lanes, 1)), *exact] if is_crossed else exact
+    cuts = [None, _as_stored(destination, lanes), *exact] if is_crossed else exact
     return [replace(tiling, regroup=each) for each in cuts if each != tiling.regroup]
+
+
+def _as_stored(destination: Storage, lanes: int) -> Tiling:
+    """Vectors that follow memory: down each column, and on into the next if they are short."""
+    is_flat = (
+        isinstance(destination, View) and destination.stride == destination.stored_shape.rows <= lanes // 2
+    )
+    return Tiling(destination.shape, Shape(lanes, 1), is_flat=is_flat)
 
 
 def _is_volatile(destination: Storage, source: Matrix) -> bool:
@@ -144,7 +151,11 @@ def _elementwise(destination: Storage, source: Matrix, lanes: int, target: Targe
                 yield Tiling(shape, vector)
             else:
                 yield _square_by_square(vector, width) if transposes else _streaming(shape, vector)
-        if shape.rows % width and not shape.is_vector and shape.size <= _UNROLLED_VECTORS * width:
+        if (
+            shape.rows % width
+            and not shape.is_vector
+            and shape.size <= (_UNROLLED_VECTORS if width == lanes else 4) * width
+        ):
             yield Tiling(shape, Shape(width, 1), is_flat=True)
 
 

@@ -26,6 +26,8 @@ class Meter(Emitter):
         self.stalls_loads = False  # there is a store that no load can be forwarded from
         self._is_in_loop = False
         self._loaded: set[Value] = set()
+        self._foldable: set[Value] = set()  # loaded, and not used yet
+        self._folded: set[Value] = set()
         self._segments: set[Value] = set()  # aligned parts of wider vectors
         self._same: dict[Value, Value] = {}  # values that share another's register
         self._ready: dict[Value, float] = {}
@@ -95,8 +97,20 @@ class Meter(Emitter):
         else:  # addressing, which folds away
             self._multiples[instruction] = prod(map(self._multiple, instruction.operands))
             return instruction
+        self._fold_a_load(instruction)
         self._step(instruction, *instruction.operands)
         return instruction
+
+    def _fold_a_load(self, user: Instruction) -> None:
+        """On x86, a load with one user issues as part of it, if that has no other such operand."""
+        for operand in user.operands:
+            if operand in self._folded:
+                self._folded.remove(operand)
+                self.work.folded_loads -= 1
+        if foldable := [each for each in user.operands if each in self._foldable]:
+            self._foldable.difference_update(foldable)
+            self._folded.add(foldable[-1])
+            self.work.folded_loads += 1
 
     def _price(self, opcode: str, type: Type) -> float:
         if opcode == "mul":
@@ -130,12 +144,17 @@ class Meter(Emitter):
     def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
         self.work.loads += self._accesses(type, pointer, align) * self._slots(type)
         self._loaded.add(value := Value(type))
+        self.work.widest = max(self.work.widest, type.bits)
+        if not self.target.multiplies_by_lane:
+            self._foldable.add(value)
         self._step(value)
         return value
 
     def store(self, value: Value, pointer: Value, align: int, volatile: bool = False) -> None:
         self.work.shuffles -= value in self._segments  # the store extracts it
-        self.work.stores += self._accesses(value.type, pointer, align) * (2 if value.type.bits > 256 else 1)
+        accesses = self._accesses(value.type, pointer, align)
+        self.work.stores += accesses * (2 if value.type.bits > 256 else 1)
+        self.work.loads += accesses * (self._slots(value.type) - 1)  # wide loads and stores take turns
         self._step(None, value)
 
     def masked_load(self, type: Type, pointer: Value, align: int, mask: Constant) -> Value:
@@ -160,6 +179,8 @@ class Meter(Emitter):
         if lanes > 1 and not isinstance(scalar, Constant) and not self._broadcast(scalar, result.type):
             self.work.shuffles += 1
             self._step(result)
+        elif self.target.permutes_freely:  # the same extension lets a memory operand broadcast
+            self._foldable.add(result)
         self.work.define(result)
         return result
 

@@ -14,6 +14,7 @@ _ARITHMETIC, _LOAD, _STORE = 0.8, 0.82, 0.3
 _WIDE_SHUFFLE, _SHUFFLE = 0.75, 0.6
 _INSTRUCTION_CYCLES, _INDEX_CYCLES, _STORE_CYCLES, _SPILL_CYCLES, _LOOP_CYCLES = 0.04, 0.2, 0.3, 2.5, 2
 _CHAIN_OVERLAP = 0.3  # the part of a chain of sums that neighbouring code fails to hide, outside its own loop
+_WIDE_CYCLES = 0.9  # to clear the upper halves afterwards
 _CODE_CYCLES = 0.015  # for each instruction in the binary, which other code must share the caches with
 
 
@@ -26,6 +27,7 @@ class Work:
     loads: float = 0
     stores: float = 0
     instructions: int = 0
+    folded_loads: int = 0  # those of the instructions that issue as part of another
     chain: float = 0  # cycles along the longest chain of dependent sums
     widest: int = 0  # bits
     loops: list[tuple[int, bool, "Work"]] = field(
@@ -56,11 +58,8 @@ class Work:
         return self.instructions + sum(body.code_size for _, _, body in self.loops)
 
     def cost(self, target: Target) -> float:
-        return (
-            self._cycles(target, _CHAIN_OVERLAP)
-            + _CODE_CYCLES * self.code_size
-            + _INDEX_CYCLES * len(self.indices)
-        )
+        set_up = _INDEX_CYCLES * len(self.indices) + _WIDE_CYCLES * (self.widest > 128)
+        return self._cycles(target, _CHAIN_OVERLAP) + set_up + _CODE_CYCLES * self.code_size
 
     def _cycles(self, target: Target, chain_share: float) -> float:
         # While 512-bit work is in flight, a third vector port stands idle.
@@ -68,15 +67,16 @@ class Work:
         vector = max(
             self.arithmetic / target.arithmetic_ports, (self.arithmetic + self.shuffles) / vector_ports
         )
+        issued = self.instructions - self.folded_loads
         bounds = (
             _ARITHMETIC * vector,
             (_WIDE_SHUFFLE if self.widest > 256 else _SHUFFLE) * self.shuffles / target.shuffle_ports,
             (_LOAD * self.loads + _STORE * self.stores) / target.load_ports,
-            self.instructions / _ISSUE_WIDTH,
+            issued / _ISSUE_WIDTH,
             self.chain * chain_share,
         )
         cycles: float = sum(max(0, each) ** _CONTENTION for each in bounds) ** (1 / _CONTENTION)
-        cycles += _INSTRUCTION_CYCLES * self.instructions
+        cycles += _INSTRUCTION_CYCLES * issued
         cycles += _STORE_CYCLES * self.stores + _SPILL_CYCLES * max(0, self.most_live - target.registers)
         for trips, is_summing, body in self.loops:
             cycles += _LOOP_CYCLES + trips * body._cycles(target, 1 if is_summing else _CHAIN_OVERLAP)

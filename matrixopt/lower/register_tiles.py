@@ -24,7 +24,9 @@ _MOST_FLAT_VECTORS = 4
 def product_tilings(product: Product, target: Target) -> Iterator[Tiling]:
     shape, lanes = product.shape, target.lanes(product.element)
     is_scattered = shape.rows > _MOST_STRIPS * lanes and _is_scattered(product.right, target)
-    for vector in dict.fromkeys(vector_shapes(shape, lanes, product.element) + _blocks(shape, lanes, target)):
+    for vector in dict.fromkeys(
+        vector_shapes(shape, lanes, product.element) + _blocks(product, lanes, target)
+    ):
         for tiling in _packings(product, vector, target):
             if not is_scattered:
                 yield tiling
@@ -51,14 +53,15 @@ def _gains_by_mixing(product: Product, lanes: int, target: Target) -> bool:
     return is_slow and lanes // 2 < rows <= lanes and columns > 1
 
 
-def _blocks(shape: Shape, lanes: int, target: Target) -> list[Shape]:
+def _blocks(product: Product, lanes: int, target: Target) -> list[Shape]:
     """A few rows of a few columns waste fewer lanes on a ragged edge, and need fewer broadcasts.
     Half-width vectors load faster."""
-    rows, columns = shape
+    (rows, columns), element = product.shape, product.element
     if not target.permutes_freely or lanes < 8 or rows > 4 * lanes:
         return []
     shapes = [Shape(lanes // span, span) for span in (2, 4) if columns > span // 2 and rows > lanes // span]
-    return shapes + [Shape(lanes // 2, 1)] * (lanes // 2 < rows <= 2 * lanes)
+    has_half_width = lanes // 2 < rows <= 2 * lanes and lanes * element.bits > 256
+    return [*shapes, Shape(lanes // 2, 1)] if has_half_width else shapes
 
 
 def _packings(product: Product, vector: Shape, target: Target) -> list[Tiling]:
@@ -162,6 +165,7 @@ def estimate(product: Product, tiling: Tiling, target: Target) -> float:
     if product.left.runs_across:
         cycles += 2 * left_vectors * (1 if tiling.packs_left else -(-count.columns // tile.columns))
     cycles += 3 * product.right.shape.size / target.lanes(product.element) * tiling.packs_right
+    cycles += count.size  # to store
     return cycles + 2 * left_vectors * tiling.packs_left + 1.5 * count.size * (tiling.regroup is not None)
 
 

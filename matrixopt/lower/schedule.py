@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from matrixopt.ir.types import Shape
 from matrixopt.ir.values import identity
 from matrixopt.lower.candidates import (
-    FORWARDED_BITS,
     is_prescribed,
     lanes_for,
     other_batches,
@@ -25,9 +24,10 @@ from matrixopt.lower.view import View
 
 _OVERLAP_CHECK_CYCLES = 2
 _UNPACKING_CYCLES = 0.8
-_STALL_CYCLES, _FORWARD_CYCLES = 26, 10
+_STALL_CYCLES, _FORWARD_CYCLES = 26, 9  # the second grows with the width, and with any shuffle on the way
 _MOST_PRICED = 4  # tilings of one product, unless it is tiny and so quick to price
 _TINY_CYCLES = 40
+_SHALLOW = 4
 _SLACK_CYCLES = 3
 
 
@@ -93,8 +93,8 @@ def choose(b: Emitter, destination: Storage, source: Matrix, may_overlap: bool) 
     return schedule
 
 
-def _is_within_reach(estimated: float, least: float) -> bool:
-    return estimated <= least * (1.5 if least < _TINY_CYCLES else 1.17) + 4 * _SLACK_CYCLES
+def _is_within_reach(estimated: float, least: float, is_unsure: bool) -> bool:
+    return estimated <= least * (1.5 if is_unsure else 1.17) + 4 * _SLACK_CYCLES
 
 
 def _cycles(schedule: Schedule) -> float:
@@ -154,7 +154,7 @@ class _Search:
         estimates = [sum(ranked[0][0] for ranked in plan) for plan in plans]
         schedules = []
         for plan, estimated in zip(plans, estimates, strict=True):
-            if _is_within_reach(estimated, min(estimates)):
+            if _is_within_reach(estimated, min(estimates), is_unsure=False):
                 chosen = [self._cheapest(ranked) for ranked in plan]
                 schedules.append(Schedule(tuple(each.parts[0] for each in chosen), sum(map(_cycles, chosen))))
         return min(schedules, key=_cycles)
@@ -169,8 +169,10 @@ class _Search:
     def _cheapest(self, ranked: list[tuple[float, Part]]) -> Schedule:
         """Price those that the estimate cannot tell apart, and refine the winner."""
         least = next((estimated for estimated, _ in ranked if estimated), 0)
-        likely = [part for estimated, part in ranked if _is_within_reach(estimated, least)]
-        most = len(likely) if least < _TINY_CYCLES else _MOST_PRICED
+        # In a shallow product the stores count most, and the estimate knows least about those.
+        is_unsure = least < _TINY_CYCLES or (self.product is not None and self.product.depth <= _SHALLOW)
+        likely = [part for estimated, part in ranked if _is_within_reach(estimated, least, is_unsure)]
+        most = len(likely) if is_unsure else _MOST_PRICED
         best, *others = sorted(map(self._priced, likely[:most]), key=_cycles)
         rivals = [each for each in others[:1] if each.cycles < best.cycles * 1.04 + _SLACK_CYCLES]
         return min(map(self._refined, (best, *rivals)), key=_cycles)
@@ -214,10 +216,8 @@ class _Search:
         if self.is_update:
             # The next update of the same matrix cannot start until this one's stores reach its loads.
             stores = part.tiling.regroup or part.tiling
-            is_forwarded = (
-                stores.whole_remainder == 0
-                and stores.vector.rows * self.source.element.bits <= FORWARDED_BITS
-            )
-            wait = _STALL_CYCLES if meter.stalls_loads else _FORWARD_CYCLES + 3 * (not is_forwarded)
+            is_exact = stores.whole_remainder == 0
+            bits = stores.vector.rows * self.source.element.bits if is_exact else 1024
+            wait = _STALL_CYCLES if meter.stalls_loads else _FORWARD_CYCLES + bits // 256
             cycles = max(cycles, wait) + 0.3 * min(cycles, wait)
         return replace(schedule, cycles=cycles)

@@ -173,14 +173,16 @@ class View(Storage):
 
     def _gather(self, b: Emitter, layouts: list[list[Spot | None]]) -> Iterator[Value]:
         lanes: dict[Spot | None, Lane | None] = {None: None}
-        for (line, start), count in self._cover(b, {spot for spots in layouts for spot in spots if spot}):
+        needed = {spot for spots in layouts for spot in spots if spot}
+        widest = max(power_of_two(max(map(len, layouts))), SEGMENT_BITS // self.element.bits)
+        for (line, start), count in self._cover(b, needed, min(widest, self._longest_run(b))):
             vector = self._load(b, (line, start), count, power_of_two(count))
             lanes.update(((line, start + n), (vector, n)) for n in range(count))
         yield from permute(b, self.element, [[lanes[spot] for spot in spots] for spots in layouts])
 
-    def _cover(self, b: Emitter, spots: Iterable[Spot]) -> Iterator[Run]:
+    def _cover(self, b: Emitter, spots: Iterable[Spot], longest: int) -> list[Run]:
         """Loads that take in all these spots. Columns are kept apart where that makes regular shuffles."""
-        longest, runs = self._longest_run(b), find_runs(spots)
+        runs = find_runs(spots)
         is_tiny = b.target.permutes_freely and sum(count for _, count in runs) <= 2 * longest
         if isinstance(self.stride, int) and not self.has_gaps and not is_tiny:
             runs = [part for run in runs for part in cut_at_columns(run, self.stride)]
@@ -196,7 +198,7 @@ class View(Storage):
                     joined[-1] = joined[-1][0], span
                     continue
             joined += cut_run(((line, start), count), longest)
-        return iter(joined)
+        return joined
 
     def _load(self, b: Emitter, spot: Spot, count: int, width: int) -> Value:
         """A vector that starts with `count` elements from the spot."""

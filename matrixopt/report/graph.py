@@ -33,6 +33,7 @@ class Node:
     home: Home
     instruction: Instruction | None = None  # None for what comes from outside the matrix code
     location: SourceLocation | None = None
+    position: int = 0  # among the operations, in an order where only a loop runs backward
     inputs: list[tuple["Node", Shape]] = field(default_factory=list)  # with the shape that each is read with
     users: list["Node"] = field(default_factory=list)
     outcome: Outcome | None = None
@@ -52,7 +53,8 @@ class Graph:
         self._nodes: dict[Value, Node] = {}
         instructions = [each for block in homes.flow.order for each in block if each in homes.shapes]
         self.operations = [self._operation(each) for each in instructions if not is_copy(each)]
-        for node in self.operations:
+        for position, node in enumerate(self.operations):
+            node.position = position
             self._connect(node)
 
     def record(self, outcomes: dict[Instruction, Outcome]) -> None:

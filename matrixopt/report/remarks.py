@@ -16,6 +16,7 @@ from matrixopt.report.algebra import Formula
 from matrixopt.report.graph import Graph, Home, Node
 
 PASS_NAME = "lower-matrix-intrinsics"
+_UPDATES = ("phi", "insertelement")  # these mostly share the temporary of their operand
 _MOST_NODES = 500  # counted for one remark, which keeps a long chain with many stores linear
 
 
@@ -51,7 +52,7 @@ def _quoted(text: str) -> str:
 
 
 def remarks_for(graph: Graph) -> Iterator[Remark]:
-    roots = [node for node in graph.operations if not node.users]
+    roots = [node for node in graph.operations if _is_root(node)]
     expressions = {root: _expression(root) for root in roots}
     owners = Counter(node for nodes in expressions.values() for node in nodes)
     for root, nodes in expressions.items():
@@ -65,6 +66,12 @@ def remarks_for(graph: Graph) -> Iterator[Remark]:
         for name, advice in _obstacles(node, graph.policy):
             message = f"{Formula(node).text}: {advice}" if node.inputs else f"{node.name}: {advice}"
             yield Remark(True, name, graph.name, node.location, [("String", message)])
+
+
+def _is_root(node: Node) -> bool:
+    """Nothing uses it, or a loop carries it to its next trip."""
+    is_carried = node.opcode != "phi" and any(user.position < node.position for user in node.users)
+    return is_carried or not node.users
 
 
 def _expression(root: Node) -> list[Node]:
@@ -111,7 +118,7 @@ def _account(root: Node, nodes: list[Node], policy: Policy) -> Iterator[tuple[st
     if fused:
         listed = ", ".join(f"{count} {opcode}" for opcode, count in fused.items())
         yield from [("String", "\n  fused: "), ("Fused", listed)]
-    if temporaries := sum(each.home is Home.TEMPORARY for each in nodes):
+    if temporaries := sum(each.home is Home.TEMPORARY and each.opcode not in _UPDATES for each in nodes):
         yield from [("String", "\n  results kept in temporaries: "), ("NumTemporaries", temporaries)]
     schedules = (each.outcome.schedule for each in nodes if each.outcome and each.outcome.schedule)
     if policy.tuned and (cycles := round(sum(each.cycles for each in schedules))):
@@ -129,9 +136,9 @@ def _obstacles(node: Node, policy: Policy) -> Iterator[tuple[str, str]]:
     if policy.target.has_fma and "contract" not in policy.float_flags(instruction.type, instruction.flags):
         yield "no-contraction", "no FMA without -ffp-contract=fast"
     if not instruction.may_reorder and node.shape.size == 1 and instruction.depth > 4:
-        yield "ordered-sum", "a dot product is summed in order without -fassociative-math"
+        yield "ordered-sum", "a dot product is summed in order without -ffast-math"
     if not instruction.may_reorder and _is_better_the_other_way(node):
-        yield "ordered-chain", "cheaper multiplied from the right: add parentheses or -fassociative-math"
+        yield "ordered-chain", "cheaper multiplied from the right: add parentheses or -ffast-math"
 
 
 def _is_better_the_other_way(product: Node) -> bool:

@@ -57,7 +57,7 @@ define <4 x float> @contracted(<4 x float> %a, <4 x float> %b) {
   ret <4 x float> %c
 }
 
-; CHECK: remark: {{.*}}: %d = %u·%v: a dot product is summed in order without -fassociative-math
+; CHECK: remark: {{.*}}: %d = %u·%v: a dot product is summed in order without -ffast-math
 ; YAML: --- !Missed
 ; YAML-NEXT: Pass: lower-matrix-intrinsics
 ; YAML-NEXT: Name: ordered-sum
@@ -72,7 +72,7 @@ define <1 x float> @free_dot(<16 x float> %u, <16 x float> %v) {
   ret <1 x float> %d
 }
 
-; CHECK: remark: {{.*}}: %w = %a·%b·%v: cheaper multiplied from the right: add parentheses or -fassociative-math
+; CHECK: remark: {{.*}}: %w = %a·%b·%v: cheaper multiplied from the right: add parentheses or -ffast-math
 ; YAML: --- !Missed
 ; YAML-NEXT: Pass: lower-matrix-intrinsics
 ; YAML-NEXT: Name: ordered-chain
