@@ -125,6 +125,12 @@ def test_unused_sections_are_collected(clang, plain):
     assert "unused_" not in run("readelf", "-sW", "a.out").stdout
 
 
+def test_matrix_flag_for_the_front_end_alone_is_lowered_too():
+    launch(NEW, *MATRIX, "-c", "product.c", "-o", "driver.o")
+    launch(NEW, "-O2", "-Xclang", "-fenable-matrix", "-c", "product.c")
+    assert code_size("product.o") == code_size("driver.o") > 0
+
+
 def test_code_is_that_of_the_plain_pipeline():
     ir = run(NEW, "-O2", "-Xclang", "-fenable-matrix", "-S", "-emit-llvm", "product.c", "-o", "-").stdout
     lowered = run(sys.executable, "-m", "matrixopt", input=ir).stdout

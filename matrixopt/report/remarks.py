@@ -69,9 +69,9 @@ def remarks_for(graph: Graph) -> Iterator[Remark]:
 
 
 def _is_root(node: Node) -> bool:
-    """Nothing uses it, or a loop carries it to its next trip."""
+    """Nothing uses it, or only phis do and a loop carries it to its next trip."""
     is_carried = node.opcode != "phi" and any(user.position < node.position for user in node.users)
-    return is_carried or not node.users
+    return not node.users or (is_carried and all(user.opcode == "phi" for user in node.users))
 
 
 def _expression(root: Node) -> list[Node]:

@@ -37,3 +37,25 @@ exit:
   store <4 x float> %next, ptr %Out
   ret void
 }
+
+; What a loop carries round has a remark of its own, or the hottest product would go unmentioned.
+; CHECK:      %sum.next = %sum + {{%x·%x|%square}}{{$}}
+; CHECK:      %Out = %last{{$}}
+define void @carried(<4 x float> %x, ptr %Out, i32 %n) {
+entry:
+  br label %loop
+
+loop:
+  %i = phi i32 [ 0, %entry ], [ %i.next, %loop ]
+  %sum = phi <4 x float> [ zeroinitializer, %entry ], [ %sum.next, %loop ]
+  %square = call <4 x float> @llvm.matrix.multiply(<4 x float> %x, <4 x float> %x, i32 2, i32 2, i32 2)
+  %sum.next = fadd <4 x float> %sum, %square
+  %i.next = add i32 %i, 1
+  %again = icmp slt i32 %i.next, %n
+  br i1 %again, label %loop, label %exit
+
+exit:
+  %last = phi <4 x float> [ %sum.next, %loop ]
+  store <4 x float> %last, ptr %Out
+  ret void
+}
