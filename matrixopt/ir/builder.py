@@ -82,19 +82,15 @@ class Builder:
             if lanes := _constant_lanes(first):
                 casts = (f"bitcast ({first.type.element} {lane} to {operation.element})" for lane in lanes)
                 return Constant.vector(operation.element, casts)
-        return self._elementwise(operation, operands)
-
-    def _elementwise(self, operation: Operation, operands: Sequence[Value], name: str | None = None) -> Value:
-        type = operands[0].type
-        if operation.opcode == "add" and type.lanes == 1 and type.bits > 64:
-            # LLVM 22's x86 back end aborts on a vector of one wide integer that is added to itself.
+        if operation.opcode == "add" and first.type.lanes == 1 and first.type.bits == 128:
+            # LLVM 22's x86 back end aborts on a vector of one i128 that is added to itself.
             total = self.insert(Elementwise(operation, [self.extract(each, 0) for each in operands]))
-            return self.insert_lane(poison(type), total, 0, name)
-        return self.insert(Elementwise(operation, operands, name))
+            return self.insert_lane(poison(first.type), total, 0)
+        return self.insert(Elementwise(operation, operands))
 
     def binary(self, opcode: str, left: Value, right: Value, *flags: str, name: str | None = None) -> Value:
         operation = Operation(opcode, left.type.element, frozenset(flags))
-        return self._elementwise(operation, [left, right], name)
+        return self.insert(Elementwise(operation, [left, right], name))
 
     def compare(self, predicate: str, left: Value, right: Value) -> Value:
         return self.apply(Operation("icmp", I1, predicate=predicate), left, right)
