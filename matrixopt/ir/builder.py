@@ -134,7 +134,9 @@ class Builder:
         return product if total is None else self.add(total, product, flags)
 
     def add(self, left: Value, right: Value, flags: Flags) -> Value:
-        return self.binary("fadd" if left.type.is_float else "add", left, right, *flags)
+        return self.apply(
+            Operation("fadd" if left.type.is_float else "add", left.type.element, flags), left, right
+        )
 
     def sum_lanes(self, vector: Value, flags: Flags) -> Value:
         """In any order."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from matrixopt.ir.builder import Builder, LoopBody
+from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import FLOAT, VOID
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.frame import ALIGNMENT, Frame, Slot
@@ -63,11 +64,11 @@ class Emitter(Builder):
         undoes the joining of narrow loads, which then hold a register each.
         """
         type = vector.type
-        if (
-            not (self.policy.tuned and self.target.broadcasts_loads and type.bits >= 128)
-            or type.is_bit_packed
-        ):
+        is_worth_it = self.policy.tuned and self.target.broadcasts_loads and type.bits >= 128
+        if not is_worth_it or type.is_bit_packed:
             return vector
+        if type.element.bits < FLOAT.bits:  # or a poison lane would spoil those that share its float
+            vector = self.apply(Operation("freeze", type.element), vector)
         floats = vector if type.is_float and type.element.bits in (32, 64) else self.cast(vector, FLOAT)
         return self.cast(self.call(floats.type, "@llvm.arithmetic.fence", [floats]), type.element)
 
@@ -76,7 +77,7 @@ class Emitter(Builder):
 
         There are more of them than registers, so each would only be spilled and loaded again.
         """
-        if self.policy.tuned:
+        if self.policy.tuned and self.target.vector_bits >= 128:
             self.emit(VOID, 'fence syncscope("singlethread") acquire', [])
 
     def hide(self, pointer: Value) -> Value:
