@@ -65,7 +65,7 @@ class Emitter(Builder):
         """
         type = vector.type
         is_worth_it = self.policy.tuned and self.target.broadcasts_loads and type.bits >= 128
-        if not is_worth_it or type.is_bit_packed:
+        if not is_worth_it or type.is_bit_packed or type.bits % FLOAT.bits:
             return vector
         if type.element.bits < FLOAT.bits:  # or a poison lane would spoil those that share its float
             vector = self.apply(Operation("freeze", type.element), vector)

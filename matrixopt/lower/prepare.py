@@ -139,9 +139,11 @@ class Copier:
         self._export_to_whole_phis()
         self._import_strangers()
         flow = Flow(self.function)
+        loops = flow.loop_of  # found now, since splitting edges outdates `flow`
         for block in flow.order:
             if merged := [phi for phi in phis(block) if phi in self.shapes]:
-                self._make_room_on_edges(block, merged, flow)
+                is_header = block in loops and loops[block].header is block
+                self._make_room_on_edges(block, merged, flow, loops[block].latches if is_header else [])
                 for phi in merged:
                     if phi in self.in_memory:
                         self._isolate(phi)
@@ -184,7 +186,7 @@ class Copier:
             return first_non_phi(value.block)
         return value.next or self.function.split_edge(value.block, value.block.successors[0]).terminator
 
-    def _make_room_on_edges(self, block: Block, merged: list[Phi], flow: Flow) -> None:
+    def _make_room_on_edges(self, block: Block, merged: list[Phi], flow: Flow, latches: list[Block]) -> None:
         """A copy belongs on its edge alone, and nothing can follow an `invoke` in its own block."""
         has_copies = any(phi in self.in_memory for phi in merged)
         made_by_terminator = {
@@ -195,7 +197,7 @@ class Copier:
             if source in made_by_terminator or (has_copies and is_shared):
                 middle = self.function.split_edge(source, block)
                 # A loop's hints belong on the branch that closes it.
-                if flow.dominates(block, source) and "llvm.loop" in source.terminator.metadata:
+                if source in latches and "llvm.loop" in source.terminator.metadata:
                     middle.terminator.metadata["llvm.loop"] = source.terminator.metadata["llvm.loop"]
 
     def _isolate(self, phi: Phi) -> None:

@@ -204,7 +204,8 @@ class View(Storage):
         """A vector that starts with `count` elements from the spot."""
         (line, start), type = spot, vector_of(width, self.element)
         if self.volatile:
-            return b.fit(b.load(vector_of(count, self.element), *self.address(b, spot), True), width)
+            # Unfenced, a shuffle of two volatile loads can hang LLVM 22's AVX back end.
+            return b.fence(b.fit(b.load(vector_of(count, self.element), *self.address(b, spot), True), width))
         if (narrow := power_of_two(count)) < width:
             return b.fit(self._load(b, spot, count, narrow), width)
         if count == width or start + width <= self.readable:

@@ -108,12 +108,14 @@ def random_settings(rng, triple=HOST_TRIPLE, cpus=(None, *HOST_CPUS)):
     flags = {}
     if rng.random() < 0.5:
         flags = {name: rng.choice(values) for name, values in _FLAG_VALUES.items() if rng.random() < 0.2}
+    # LLVM's pipeline merges loads that are read with different shapes, which makes a conflict.
+    may_optimise = passes is None and not flags.keys() & {"verify_matrix_shapes", "matrix_shape_conflict"}
     return Settings(
         cpu,
         passes,
         flags,
         triple,
         attributes=rng.choice(_ATTRIBUTES) if cpu and rng.random() < 0.25 else None,
-        opt_level=2 if passes is None and rng.random() < 0.05 else None,
+        opt_level=2 if may_optimise and rng.random() < 0.05 else None,
         then_o2=rng.random() < 0.2,
     )

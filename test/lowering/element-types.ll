@@ -41,8 +41,8 @@ define <16 x i64> @of_i64(<32 x i64> %a, <2 x i64> %b) {
 
 define <16 x i128> @of_i128(<32 x i128> %a, <2 x i128> %b) {
 ; CHECK-LABEL: @of_i128(
-; NONE-COUNT-16: = add <1 x i128>
-; X86-COUNT-16: = add <1 x i128>
+; NONE-COUNT-16: = add i128
+; X86-COUNT-16: = add i128
 ; CHECK-NOT: = add
   %c = call <16 x i128> @llvm.matrix.multiply(<32 x i128> %a, <2 x i128> %b, i32 16, i32 2, i32 1)
   ret <16 x i128> %c
