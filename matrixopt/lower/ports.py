@@ -6,8 +6,8 @@ from itertools import accumulate
 from matrixopt.ir.values import Value
 from matrixopt.target import Target
 
-# Fitted to timings of every candidate tiling of random products and transposes, on Ice Lake.
-# A cost of under one slot is not free speed: the norm below adds the rest back.
+# From a fit to timings of the likely tilings of random products and transposes, on Ice Lake. A slot costs
+# under a cycle because the norm and the charge for each instruction add the rest back.
 _ISSUE_WIDTH = 5
 _CONTENTION = 5  # the exponent of a norm: ports that are nearly as busy as the busiest add to the time
 _ARITHMETIC, _LOAD, _STORE = 0.8, 0.82, 0.3

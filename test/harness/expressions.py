@@ -294,7 +294,8 @@ class Expressions(Places):
         return self.b.repeat(self.rng.choice(steps)) if steps else None
 
     def called(self, element, shape, first=None):
-        if shape[0] * shape[1] > LONGEST_FLAT:
+        # LLVM's AVX-512 back end cannot pass a <1 x i1>, with or without matrix code.
+        if shape[0] * shape[1] > LONGEST_FLAT or (shape == (1, 1) and element.bits == 1):
             return None
         first = first or self.matrix(element, shape)
         return self.helper(lambda: self.updated(first, shape))
