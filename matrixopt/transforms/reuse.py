@@ -38,7 +38,7 @@ def _merge_repeats(function: Function, policy: Policy) -> None:
     for instruction in [each for block in flow.order for each in block if each in shapes]:
         if (key := _key(instruction)) is None:
             continue
-        twins = seen[key]
+        twins = seen[key, shapes[instruction]]  # merging across shapes would make a conflict
         for n in reversed(range(len(twins))[-_CANDIDATES:]):
             if flow.dominates(twins[n].block, instruction.block) and _still_holds(
                 twins[n], instruction, clobbers
