@@ -156,6 +156,8 @@ class Builder:
         if (low := _constant_lanes(first)) and (high := _constant_lanes(second)):
             lanes = [*low, *high]
             return Constant.vector(element, ("poison" if n is None else lanes[n] for n in mask))
+        if element.bits == 8 and len(mask) == 64 and any(n not in (None, k) for k, n in enumerate(mask)):
+            mask = [n or 0 for n in mask]  # x86's back end can loop for ever on poison lanes in these
         indices = Constant.vector(I32, ("poison" if n is None else str(n) for n in mask))
         operands = [first, second, indices]
         return self.emit(vector_of(len(mask), element), f"shufflevector {typed(operands)}", operands, name)
