@@ -6,9 +6,9 @@ from functools import cached_property
 
 from matrixopt.ir.module import Definition
 from matrixopt.ir.ops import Flags, Multiply
-from matrixopt.ir.syntax import NAME
 from matrixopt.ir.types import Shape, Type, parse_type
 from matrixopt.options import Options
+from matrixopt.syntax import NAME
 from matrixopt.target import Target, find_target
 
 MAX_ELEMENTS = 1 << 26  # in one matrix: 8192x8192

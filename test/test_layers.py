@@ -23,7 +23,7 @@ LAYERS = [
     "llvm",
     "job",
     "options",
-    "errors",
+    "errors syntax",
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 MODULES = {

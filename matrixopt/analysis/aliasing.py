@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from matrixopt.ir import syntax
+from matrixopt import syntax
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Access, Address, Call, Load, Store
 from matrixopt.ir.reader import constant_offset

@@ -1,6 +1,6 @@
 """Block order, dominators and loops. Unreachable blocks are in none of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from matrixopt.ir.function import Function
@@ -13,7 +13,6 @@ class Loop:
     latches: list[Block]
     parent: "Loop | None" = None
     depth: int = 1
-    blocks: list[Block] = field(default_factory=list)  # those in no inner loop
 
 
 class Flow:
@@ -83,14 +82,12 @@ class Flow:
 
     def _collect(self, loop: Loop, innermost: dict[Block, Loop]) -> None:
         innermost[loop.header] = loop
-        loop.blocks.append(loop.header)
         pending = list(loop.latches)
         while pending:
             block = pending.pop()
             inner = innermost.get(block)
             if inner is None:
                 innermost[block] = loop
-                loop.blocks.append(block)
                 pending += self.predecessors(block)
                 continue
             while inner.parent is not None:

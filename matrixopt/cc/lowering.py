@@ -11,6 +11,7 @@ from matrixopt.job import Job, Result
 from matrixopt.llvm.module import VERSION
 from matrixopt.options import OptionKeywords, Options
 from matrixopt.report.remarks import PASS_NAME
+from matrixopt.syntax import NAME
 from matrixopt.worker import run_forked
 
 LLVM_MAJOR = int(VERSION.partition(".")[0])
@@ -32,7 +33,7 @@ _NEEDS_CLANGS_BACK_END = "|".join(
         r"-triple (?!(?:x86_64|aarch64)-.*linux).*",
     )
 )
-_NAME = rb'@(?P<name>[-\w$.]+|"[^"]*")'
+_NAME = f"@(?P<name>{NAME})".encode()
 _UNPLACED = rb'(?!.*(?: comdat\b| section "| #\d+$))'  # a variable's attributes name its section
 # Each match ends where `comdat` may stand.
 _FUNCTION = re.compile(rb"^%sdefine (?!available_ext)[^@\n]*%s\(.*\) [\w ]*#\d+" % (_UNPLACED, _NAME), re.M)

@@ -4,11 +4,11 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from matrixopt.ir import syntax
+from matrixopt import syntax
 from matrixopt.ir.layout import DataLayout
-from matrixopt.ir.syntax import NAME
 from matrixopt.ir.types import PTR
 from matrixopt.ir.values import Constant, Instruction
+from matrixopt.syntax import NAME, escape, unescape
 
 _ATTRIBUTE = re.compile(r'("[^"]*")(?:="([^"]*)")?|(\w+)(\([^)]*\)|=\d+)?')
 
@@ -20,18 +20,6 @@ class SourceLocation(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
-
-
-def unescape(text: str) -> str:
-    """The characters that a quoted name or string stands for."""
-    raw = re.sub(
-        rb"\\([0-9A-F]{2}|\\)", lambda m: bytes.fromhex(m[1].decode().replace("\\", "5C")), text.encode()
-    )
-    return raw.decode(errors="replace")
-
-
-def _escape(text: str) -> str:
-    return "".join(chr(c) if 32 <= c < 127 and c not in b'"\\' else f"\\{c:02X}" for c in text.encode())
 
 
 class Definition:
@@ -73,7 +61,7 @@ class Definition:
 
     def update_attributes(self, changes: dict[str, str | None]) -> None:
         """Set attributes, or with `None` remove them, for this function alone."""
-        escaped = {key: value and _escape(value) for key, value in changes.items()}
+        escaped = {key: value and escape(value) for key, value in changes.items()}
         merged = {key: value for key, value in (self.attributes | escaped).items() if value is not None}
         before, _, after = self._split_header()
         self.header = f"{before}{' ' + self.module.add_attributes(merged) if merged else ''}{after}"

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from matrixopt.ir.syntax import word_set
 from matrixopt.ir.types import VOID, Shape, Type, vector_of
 from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value, integer_value
+from matrixopt.syntax import word_set
 
 Flags = frozenset[str]
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from matrixopt.ir import ops, syntax
+from matrixopt import syntax
+from matrixopt.ir import ops
 from matrixopt.ir.function import Function
 from matrixopt.ir.module import Definition
-from matrixopt.ir.syntax import NAME, split, split_operand
 from matrixopt.ir.types import I1, LABEL, UNKNOWN, VOID, Shape, Type, parse_type
 from matrixopt.ir.values import (
     HOLE,
@@ -19,6 +19,7 @@ from matrixopt.ir.values import (
     Value,
     integer_value,
 )
+from matrixopt.syntax import NAME, split, split_operand
 
 _FLAGS = ops.FAST_MATH | {"fast", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign"}
 _LABEL = re.compile(rf"({NAME}):")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from matrixopt.ir import syntax
+from matrixopt import syntax
 from matrixopt.ir.types import LABEL, Type, vector_of
 
 HOLE = "\0"  # where an operand goes in an instruction's template

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from matrixopt.errors import MatrixOptError
 from matrixopt.llvm.module import parse
+from matrixopt.syntax import NAME
 
-_NAME = r'(?:[-\w$.]+|"[^"]*")'
 _MATRIX_CALL = re.compile(r"\bcall [^\"@]*@llvm\.matrix\.[\w.]+\(.*\)")
 _LONGEST_QUOTE = 400
 _MOST_LINES = 12
@@ -39,7 +39,7 @@ def blame(complaint: str, printed: str, source: str, name: str) -> MatrixOptErro
 def _instructions(printed: str) -> Iterator[tuple[str, str]]:
     function = ""
     for line in printed.split("\n"):
-        if header := re.match(rf"define [^@]*(@{_NAME})\(", line):
+        if header := re.match(rf"define [^@]*(@{NAME})\(", line):
             function = header[1]
         elif line.startswith("  "):
             yield function, line
@@ -49,7 +49,7 @@ def _verdict_on_matrix_call(line: str, verdicts: dict[str, str]) -> str:
     """The verifier's first line about this call alone."""
     if not (found := _MATRIX_CALL.search(line)):
         return ""
-    call = re.sub(rf"(?:%|@(?!llvm\.matrix)){_NAME}", "poison", found[0])
+    call = re.sub(rf"(?:%|@(?!llvm\.matrix)){NAME}", "poison", found[0])
     if call not in verdicts:
         try:
             parse(f"define void @alone() {{\n{call}\nret void\n}}").verify()
@@ -66,7 +66,7 @@ def _error(message: str, function: str, line: str, source: str, name: str) -> Ma
 
 def _place(function: str, instruction: str, source: str, name: str) -> str:
     """Where the source spells the instruction's name, or all of it, as LLVM prints it."""
-    result = re.match(rf"(%{_NAME}) = ", instruction)
+    result = re.match(rf"(%{NAME}) = ", instruction)
     start = rf"{re.escape(result[1])}\s*=" if result else re.escape(instruction.partition(", !")[0])
     body = re.search(rf"^define [^@]*{re.escape(function)}\(.*?^}}", source, re.MULTILINE | re.DOTALL)
     found = body and re.compile(rf"^([ \t]*){start}", re.MULTILINE).search(source, *body.span())

@@ -6,8 +6,10 @@ not, and the program then starts without running them.
 
 import re
 
+from matrixopt.syntax import NAME
+
 _LIST = re.compile(r"^@llvm\.global_(ctors|dtors) = appending global \[\d+ x \{ i32, ptr, ptr \}\].*", re.M)
-_ENTRY = re.compile(r'\{ i32 (\d+), ptr (@(?:[-\w$.]+|"[^"]*")), ptr (?:null|@([-\w$.]+|"[^"]*")) \}')
+_ENTRY = re.compile(rf"\{{ i32 (\d+), ptr (@{NAME}), ptr (?:null|@({NAME})) \}}")
 _SECTIONS = {"ctors": ".init_array", "dtors": ".fini_array"}
 _DEFAULT_PRIORITY = "65535"
 

@@ -9,6 +9,7 @@ from matrixopt.errors import MatrixOptError
 from matrixopt.llvm.blame import blame, refuse_scalable_matrices
 from matrixopt.llvm.machine import captured_warnings, default_layout, normalize_triple
 from matrixopt.llvm.module import VERSION, Module, parse
+from matrixopt.syntax import escape
 
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _DEBUG_VERSION = '!"Debug Info Version", i32 3'
@@ -31,7 +32,7 @@ def read_module(source: bytes, name: str, triple: str | None, fallback_triple: s
     own = _TRIPLE.search("\n" + text)
     triple = normalize_triple(triple) if triple else (own and own[1]) or fallback_triple
     # The parser infers no layout, yet needs one for default alignments. The file's own directives win.
-    header = f'source_filename = "{_escape(name)}" target datalayout = "{default_layout(triple)}"\n'
+    header = f'source_filename = "{escape(name)}" target datalayout = "{default_layout(triple)}"\n'
     handle = _parse_text(header + text, name, triple)
     printed = str(handle)
     refuse_scalable_matrices(printed, text, name)
@@ -60,11 +61,7 @@ def _decode(source: bytes, name: str) -> str:
     if (nul := text.find("\0")) >= 0:  # llvmlite would take it for the end
         line, column = text.count("\n", 0, nul) + 1, nul - text.rfind("\n", 0, nul)
         raise MatrixOptError(f"{name}:{line}:{column}: a NUL byte: the input must be UTF-8 text or bitcode")
-    return text if text.isascii() else re.sub("[\udc80-\udcff]", lambda byte: _escape(byte[0]), text)
-
-
-def _escape(text: str) -> str:
-    return "".join(f"\\{byte:02X}" for byte in text.encode(errors="surrogateescape"))
+    return text if text.isascii() else re.sub("[\udc80-\udcff]", lambda byte: escape(byte[0]), text)
 
 
 def _parse_text(text: str, name: str, triple: str) -> llvm.ModuleRef:

@@ -48,9 +48,7 @@ def _shuffle(b: Emitter, element: Type, wanted: Wanted) -> Value:
     if len(used := {index for index in mask if index is not None}) == 1:
         mask = [*used] * len(mask)
     first, *second = (b.fit(source, width) for source in sources)
-    return b.shuffle(
-        first, second[0] if second else None, [None if index is None else index for index in mask]
-    )
+    return b.shuffle(first, second[0] if second else None, mask)
 
 
 def _insert_scalars(b: Emitter, vector: Value, scalars: dict[int, Value]) -> Value:

@@ -5,7 +5,7 @@ from enum import Enum
 
 from matrixopt.analysis.shapes import matrix_type, operand_shapes
 from matrixopt.ir.function import Function
-from matrixopt.ir.module import SourceLocation, unescape
+from matrixopt.ir.module import SourceLocation
 from matrixopt.ir.ops import Access, Store
 from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Constant, Instruction, Value
@@ -13,6 +13,7 @@ from matrixopt.lower.function import Outcome
 from matrixopt.lower.homes import Homes
 from matrixopt.lower.prepare import is_copy, splat_scalar
 from matrixopt.policy import Policy
+from matrixopt.syntax import unescape
 
 
 class Home(Enum):

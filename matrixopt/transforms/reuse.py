@@ -54,11 +54,11 @@ def _merge_repeats(function: Function, policy: Policy) -> None:
 def _key(instruction: Instruction) -> object:
     operands = tuple(map(identity, instruction.operands))
     if isinstance(instruction, Multiply | Transpose):
-        return instruction.opcode, instruction.shape, operands
+        return instruction.opcode, operands
     if isinstance(instruction, Elementwise):
         return replace(instruction.operation, flags=frozenset()), operands
     if isinstance(instruction, Load) and not instruction.volatile:
-        return instruction.type, instruction.shape, operands
+        return instruction.type, operands
     return None
 
 

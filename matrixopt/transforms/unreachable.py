@@ -1,8 +1,9 @@
 """Take vector work out of blocks that never run, where an instruction may even use itself."""
 
 from matrixopt.analysis.flow import Flow
+from matrixopt.analysis.shapes import matrix_type
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Access, phis
+from matrixopt.ir.ops import phis
 from matrixopt.ir.values import Constant, poison
 
 
@@ -18,7 +19,6 @@ def clear_unreachable(function: Function) -> None:
             for n, operand in enumerate(instruction.operands):
                 if operand.type.lanes and not isinstance(operand, Constant):
                     instruction.set_operand(n, poison(operand.type))
-            type = instruction.accessed_type if isinstance(instruction, Access) else instruction.type
-            if type.lanes and instruction is not block.last:
+            if matrix_type(instruction).lanes and instruction is not block.last:
                 instruction.replace_with(poison(instruction.type))
                 instruction.erase()

@@ -1,4 +1,4 @@
-"""Cutting LLVM's canonical text at the top level, outside brackets and quotes."""
+"""LLVM's text: names, escapes, and cutting it at the top level, outside brackets and quotes."""
 
 import re
 
@@ -38,3 +38,17 @@ def split_operand(text: str) -> tuple[str, str]:
     type_length = 2 if len(words) > 2 and words[1].startswith("addrspace(") else 1
     first = next((n for n, word in enumerate(words) if word in _CONSTANT_EXPRESSIONS), len(words) - 1)
     return " ".join(words[:type_length]), " ".join(words[first:])
+
+
+def unescape(text: str) -> str:
+    """The characters that a quoted name or string stands for."""
+    raw = re.sub(
+        rb"\\([0-9A-F]{2}|\\)", lambda m: bytes.fromhex(m[1].decode().replace("\\", "5C")), text.encode()
+    )
+    return raw.decode(errors="replace")
+
+
+def escape(text: str) -> str:
+    """For use between quotes. A surrogate stands for the byte that could not be decoded."""
+    raw = text.encode(errors="surrogateescape")
+    return "".join(chr(c) if 32 <= c < 127 and c not in b'"\\' else f"\\{c:02X}" for c in raw)
