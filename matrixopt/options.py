@@ -17,6 +17,7 @@ class Options:
     force_fuse_matrix: bool = False
     fuse_matrix_tile_size: int | None = None
     fuse_matrix_use_loops: bool | None = None
+    fuse_matrix_loops_threshold: int | None = None
     matrix_allow_contract: bool = False
     matrix_default_layout: Layout = "column-major"
     matrix_split_matmul_remainder_over_threshold: int | None = None
@@ -27,7 +28,11 @@ class Options:
     def __post_init__(self) -> None:
         for name, choices in ("matrix_default_layout", Layout), ("matrix_shape_conflict", ShapeConflict):
             require_choice(name, getattr(self, name), get_args(choices))
-        for name in "fuse_matrix_tile_size", "matrix_split_matmul_remainder_over_threshold":
+        for name in (
+            "fuse_matrix_tile_size",
+            "fuse_matrix_loops_threshold",
+            "matrix_split_matmul_remainder_over_threshold",
+        ):
             value = getattr(self, name)
             if value is not None and (not isinstance(value, int) or value < 0):
                 raise MatrixOptError(f"{name} must be a whole number, not {value!r}")
@@ -40,6 +45,7 @@ class OptionKeywords(TypedDict, total=False):
     force_fuse_matrix: bool
     fuse_matrix_tile_size: int | None
     fuse_matrix_use_loops: bool | None
+    fuse_matrix_loops_threshold: int | None
     matrix_allow_contract: bool
     matrix_default_layout: Layout
     matrix_split_matmul_remainder_over_threshold: int | None

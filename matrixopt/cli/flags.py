@@ -81,6 +81,12 @@ OPTIONS = [
     ),
     _tuning("-fuse-matrix-use-loops", "loop over the tiles; =false unrolls them", type=bool),
     _tuning(
+        "-fuse-matrix-loops-threshold",
+        "loop over the tiles of a product that takes more vector operations than this",
+        type=_COUNT,
+        metavar="N",
+    ),
+    _tuning(
         "-matrix-split-matmul-remainder-over-threshold",
         "keep a column's remainder whole up to this size",
         type=_COUNT,
