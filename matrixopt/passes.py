@@ -18,6 +18,7 @@ from matrixopt.options import Options
 from matrixopt.policy import MAX_ELEMENTS, Policy, policy_for
 from matrixopt.report.graph import Graph
 from matrixopt.report.picture import write_picture
+from matrixopt.syntax import NAME
 from matrixopt.transforms.chains import order_chains
 from matrixopt.transforms.fusion import fuse
 from matrixopt.transforms.layout import swap_layout
@@ -29,7 +30,7 @@ from matrixopt.transforms.unreachable import clear_unreachable
 _INTRINSIC = re.compile(r"@llvm\.matrix\.(?:multiply|transpose|column\.major\.(?:load|store))\.v\d")
 _DECLARATION = re.compile(r"\n(?:; Function Attrs:.*\n)?declare [^@\n]*@llvm\.matrix\..*")
 # Cheap to test, and true of every function whose vectors we might adopt as matrices.
-_WIDE_VECTOR = re.compile(r"element <\d+ x .*, i\d+ %|store <\d\d+ x |<\d{4,} x ")
+_WIDE_VECTOR = re.compile(rf"element <\d+ x .*, i\d+ %{NAME}(?:\n|, !)|store <\d\d+ x |<\d{{4,}} x ")
 
 
 class Observer:
