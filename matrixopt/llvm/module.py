@@ -1,11 +1,14 @@
 """A module in LLVM's hands: printing it, running LLVM's passes on it and generating code from it."""
 
 import re
+from contextlib import suppress
 
 import llvmlite.binding as llvm
+from llvmlite.binding.newpassmanagers import NewPassManager
 
 from matrixopt.errors import MatrixOptError
 from matrixopt.llvm.constructors import use_init_arrays
+from matrixopt.llvm.excerpt import Excerpt
 from matrixopt.llvm.machine import Cpu, host_triple, target_machine
 
 VERSION = ".".join(map(str, llvm.llvm_version_info))
@@ -71,8 +74,6 @@ _METHODS = {
     # We keep no analysis from one pass to the next, so only the module is left to verify.
     **dict.fromkeys(("verify", "verify<domtree>", "verify<loops>", "verify<memoryssa>"), "verifier"),
 }
-_END_OF_BODY = "\n}\n"
-_LARGE_TEXT = 1 << 20
 LLVM_PASSES = (*_METHODS, *DEFAULT_PIPELINES)
 
 
@@ -94,14 +95,13 @@ def _verified(text: str) -> llvm.ModuleRef:
     return handle
 
 
-def _without_old_bodies(text: str, old: str) -> str:
-    """The functions that are still as they were in `old` keep only their headers."""
-    unchanged = set(old.split(_END_OF_BODY))
-    parts = text.split(_END_OF_BODY)
-    for n, part in enumerate(parts[:-1]):
-        if part in unchanged:
-            parts[n] = part[: part.index("{\n", part.rindex("\ndefine "))] + "{\n  unreachable"
-    return _END_OF_BODY.join(parts)
+def _print_by_excerpt(edited: str, printed: str) -> str | None:
+    """`None` if the whole must be read: a function may need another's body, as `llvm.localrecover` does."""
+    excerpt = Excerpt(edited, printed)
+    if excerpt.left_out:
+        with suppress(MatrixOptError):
+            return excerpt.complete(str(_verified(excerpt.text)))
+    return None
 
 
 class Module:
@@ -109,13 +109,13 @@ class Module:
 
     def __init__(self, handle: llvm.ModuleRef, name: str, text: str | None = None) -> None:
         self.triple = str(handle.triple)
-        self._parsed, self._name, self._text = handle, name, text
-        self._unparsed: str | None = None  # newer than `_parsed`, and verified where it differs
+        self._parsed: llvm.ModuleRef | None = handle
+        self._name, self._text = name, text
 
     @property
     def _handle(self) -> llvm.ModuleRef:
-        if self._unparsed is not None:
-            self._parsed, self._unparsed = _verified(self._unparsed), None
+        if self._parsed is None:
+            self._parsed = _verified(self.text)
         return self._parsed
 
     @property
@@ -125,21 +125,12 @@ class Module:
         return self._text
 
     def replace(self, text: str) -> None:
-        """Take what one of our passes made of `text`.
-
-        Parsing and printing a large module again would take longer than all else, so if little of it
-        has changed, only that part is checked, and the text may go out as it is.
-        """
-        old = self.text
-        if text is old:
-            return
-        is_large = len(old) > _LARGE_TEXT and "blockaddress(" not in old
-        if is_large and len(changes := _without_old_bodies(text, old)) < len(text) // 4:
-            _verified(changes)
-            self._unparsed = text
-        else:
-            self._parsed = _verified(text)
-        self._text = None
+        """Take what one of our passes made of `text`."""
+        if text is not self.text:
+            self._parsed = None
+            self._text = _print_by_excerpt(text, self.text)
+            if self._text is None:
+                self._parsed = _verified(text)
 
     def run(self, name: str, cpu: Cpu) -> None:
         """One of `LLVM_PASSES`. llvmlite needs a target even if the module has none."""
@@ -156,11 +147,12 @@ class Module:
             manager = llvm.create_new_module_pass_manager()
             getattr(manager, f"add_{_METHODS[name]}")()
         manager.run(self._handle, builder)
+        NewPassManager._dispose(manager)  # llvmlite's own `close` finds another base's `_dispose`, and leaks
+        manager.detach()
         self._text = None
 
     def as_text(self) -> bytes:
-        text = self._unparsed or self.text
-        rest = text[text.index("\n") :]
+        rest = self.text[self.text.index("\n") :]
         return f"; ModuleID = '{self._name}'{rest}".encode()
 
     def as_bitcode(self) -> bytes:
