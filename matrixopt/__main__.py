@@ -14,7 +14,7 @@ def main() -> NoReturn:
         from matrixopt.cli import run_command
 
         status = run_command()
-    for stream in sys.stdout, sys.stderr:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):
             stream.flush()
     os._exit(status)  # taking the interpreter down takes as long as a small job

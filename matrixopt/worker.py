@@ -7,6 +7,7 @@ and keeps them for later calls.
 """
 
 import atexit
+import fcntl
 import gc
 import os
 import pickle
@@ -25,6 +26,7 @@ from matrixopt.job import Job, Result
 
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from matrixopt.worker import serve; serve()"
 _LONGEST_REASON = 20  # lines
+_JOBS_PER_WORKER = 1000  # llvmlite loses a kilobyte or two on each run of LLVM's passes
 _ALLOCATIONS_PER_COLLECTION = 100_000  # modules and IR live long, so frequent collections find nothing
 
 # Starts a process whose descriptors 0, 1 and 2 are the given ones, and returns its ID.
@@ -59,7 +61,7 @@ def run_pooled(job: Job) -> Result:
     try:
         return worker.run(job)
     finally:
-        if worker.is_ready:
+        if worker.is_ready and worker.jobs_run < _JOBS_PER_WORKER:
             idle.append(worker)
         else:
             worker.stop()
@@ -70,19 +72,23 @@ class _Worker:
 
     def __init__(self, start: _Starter) -> None:
         try:
-            self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-            (their_input, jobs), (events, their_output) = os.pipe(), os.pipe()
-            self._pid = start((their_input, their_output, self._log.fileno()))
+            with tempfile.TemporaryFile("a+b") as file:
+                ends = [os.dup(file.fileno()), *os.pipe(), *os.pipe()]
+                log, their_input, jobs, events, their_output = _above_standard_streams(ends)
+            self._pid = start((their_input, their_output, log))
         except OSError as error:
             raise MatrixOptError(f"cannot start a process to run LLVM in: {error}") from None
         os.close(their_input)
         os.close(their_output)
         self._jobs, self._events = os.fdopen(jobs, "wb"), os.fdopen(events, "rb")
+        self._log = os.fdopen(log, "a+b", buffering=0)
         self._status: int | None = None
         self.is_ready = True
+        self.jobs_run = 0
 
     def run(self, job: Job) -> Result:
         self.is_ready, activity = False, "starting"
+        self.jobs_run += 1
         with suppress(BrokenPipeError):  # reading will tell why
             _send(self._jobs, (_working_directory(), job))
         while True:
@@ -93,10 +99,10 @@ class _Worker:
             if kind == "begin":
                 activity = value
             elif kind == "show":
-                sys.stderr.write(value)
+                _show(value)
             else:
                 self.is_ready = True
-                sys.stderr.write(self._take_log().replace("<string>", job.name))
+                _show(self._take_log().replace("<string>", job.name))
                 if isinstance(value, Result):
                     return value
                 raise value
@@ -150,6 +156,21 @@ def _take_live_worker(idle: list[_Worker]) -> _Worker | None:
 def _stop_idle_workers() -> None:
     for worker in _idle_workers.pop(os.getpid(), []):
         worker.stop()
+
+
+def _above_standard_streams(descriptors: list[int]) -> list[int]:
+    """Move them, in rising order. If a standard stream is closed, a new file takes its number."""
+    moved = [fcntl.fcntl(each, fcntl.F_DUPFD_CLOEXEC, 3) for each in descriptors]
+    for each in descriptors:
+        os.close(each)
+    return moved
+
+
+def _show(text: str) -> None:
+    """A missing, closed or full standard error loses the text, and does not fail the job."""
+    if sys.stderr is not None:
+        with suppress(OSError, ValueError):
+            sys.stderr.write(text)
 
 
 def _working_directory() -> str:
@@ -210,10 +231,12 @@ def serve() -> NoReturn:
     os.dup2(2, 1)  # what LLVM prints must not get among the events
     with suppress(Exception):  # the first job reports a broken installation
         import_module("matrixopt.pipeline")
+    gc.freeze()  # so that a collection after each job has only the job's objects to visit
     with suppress(EOFError, BrokenPipeError):
         while True:
             directory, job = pickle.load(jobs)
             reporter.end(_outcome(directory, job, reporter))
+            gc.collect()  # our IR is full of cycles
     os._exit(0)
 
 
