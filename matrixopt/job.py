@@ -20,6 +20,7 @@ class Job:
     opt_level: int | None = None  # of LLVM's pipeline, which then runs before the passes and after
 
     mtriple: str | None = None
+    data_layout: str | None = None
     mcpu: str | None = None
     mattr: str | None = None
     filetype: FileType | None = "ll"  # None: no output

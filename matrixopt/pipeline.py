@@ -28,7 +28,8 @@ def run(job: Job, listener: Listener) -> Result:
     damage = ", which may be corrupt" if is_bitcode(job.source) else ""
     with progress.stage("read", f"reading '{job.name}'{damage}"):
         needs_target = job.mcpu or job.mattr or job.wants_machine_code
-        module = read_module(job.source, job.name, job.mtriple, host_triple() if needs_target else "")
+        fallback_triple = host_triple() if needs_target else ""
+        module = read_module(job.source, job.name, job.mtriple, fallback_triple, job.data_layout)
     cpu = Cpu()
     if job.mcpu or job.mattr:
         with progress.stage("set CPU", "choosing the CPU"):

@@ -1,5 +1,6 @@
 """`matrixopt.optimize`: what it takes, what it raises, and that it is a good guest in its host."""
 
+import os
 import runpy
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import llvmlite.ir
 import numpy as np
 import pytest
 
-from matrixopt import MatrixOptError, optimize
+from matrixopt import MatrixOptError, optimize, worker
 from matrixopt.options import OptionKeywords, Options
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -93,6 +94,48 @@ def test_threads_get_their_own_results():
 def test_remarks_go_to_stderr(capsys):
     optimize(IR, pass_remarks="matrix")
     assert "Lowered with" in capsys.readouterr().err
+
+
+def test_host_without_standard_streams():
+    script = f"""if True:
+        import os, sys, matrixopt
+        with open(os.dup(1), "w") as answer:
+            os.closerange(0, 3)
+            sys.stdin = sys.stdout = sys.stderr = None
+            answer.write(matrixopt.optimize({IR!r}, pass_remarks="matrix"))
+    """
+    assert python(script) == optimize(IR)
+
+
+@pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux's /proc")
+def test_worker_stays_level_in_memory():
+    script = f"""if True:
+        import contextlib, mmap, pathlib, matrixopt
+        def size_after(rounds):
+            for _ in range(rounds):
+                for level in None, 0, 1, 2, 3:
+                    matrixopt.optimize({IR!r}, mtriple="x86_64", opt_level=level)
+                with contextlib.suppress(matrixopt.MatrixOptError):
+                    matrixopt.optimize({IR!r}.replace("ret void", "ret i8 0"))
+            worker = pathlib.Path("/proc/thread-self/children").read_text().strip()
+            return int(pathlib.Path("/proc", worker, "statm").read_text().split()[1]) * mmap.PAGESIZE
+        before = size_after(5)
+        print(size_after(20) - before)
+    """
+    assert int(python(script)) < 1 << 20
+
+
+def test_worker_is_replaced_in_time(monkeypatch):
+    monkeypatch.setattr(worker, "_JOBS_PER_WORKER", 2)
+    monkeypatch.setitem(worker._idle_workers, os.getpid(), idle := [])
+    first = optimize(IR)
+    assert len(idle) == 1
+    assert optimize(IR) == first and not idle
+
+
+def test_data_layout():
+    lowered = optimize(IR, data_layout="p:32:32")
+    assert 'target datalayout = "p:32:32"' in lowered
 
 
 def test_pictures_follow_the_working_directory(tmp_path, monkeypatch):

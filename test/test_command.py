@@ -83,6 +83,8 @@ def test_bad_module(text, message):
         ("-mtriple=wasm32 -mcpu=native", 1, "cannot run 'wasm32'"),
         ("-mattr=avx2", 1, "'+avx2' or '-avx2'"),
         ("-mattr=+warp", 1, "unknown feature '+warp'"),
+        ("-data-layout=zz", 1, "'zz' is not a data layout: unknown specifier 'z'"),
+        ('-data-layout=e"@g=global', 1, "is not a data layout"),
         ("-mtriple=pdp11", 1, "unknown architecture"),
         ("-mtriple=x86_64 -mcpu=i386 -filetype=obj", 1, "64-bit code requested"),
         ("-mtriple=nvptx64 -filetype=obj", 1, "cannot generate code for 'nvptx64'"),
@@ -172,6 +174,28 @@ def test_closed_pipe_is_quiet():
     done = run("in.ll", stdout=writer)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def closing(*descriptors):
+    return lambda: [os.close(each) for each in descriptors]
+
+
+@pytest.mark.parametrize("closed", [(2,), (0, 2), (0, 1, 2)], ids=str)
+def test_closed_standard_streams(closed):
+    output("in.ll", "-pass-remarks=matrix", "-o", "out.ll", preexec_fn=closing(*closed))
+    assert Path("out.ll").read_bytes() == output("in.ll")
+    assert run("absent.ll", preexec_fn=closing(*closed)).returncode == 1
+    assert run("-O4", preexec_fn=closing(*closed)).returncode == 2
+
+
+def test_closed_input_or_output_is_an_error():
+    assert "cannot read '-'" in refusal(preexec_fn=closing(0))
+    assert "cannot write standard output" in refusal("in.ll", "-o", "-", preexec_fn=closing(1))
+
+
+def test_full_standard_error():
+    with open("/dev/full", "wb") as full:
+        assert run("in.ll", "-pass-remarks=matrix", stderr=full, check=True).stdout == output("in.ll")
 
 
 def test_no_binary_on_a_terminal():

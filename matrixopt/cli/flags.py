@@ -51,6 +51,7 @@ OPTIONS = [
     _output("-disable-output", "write nothing", type=bool),
     _output("-relocation-model", "of asm and obj; pic by default", type=click.Choice(["pic", "static"])),
     _target("-mtriple", "override the module's target triple", metavar="TRIPLE"),
+    _target("-data-layout", "override the module's data layout", metavar="LAYOUT"),
     _target("-mcpu", "for functions that name no CPU; 'native' is this machine's", metavar="CPU"),
     _target("-mattr", "add or remove CPU features", metavar="+A,-B"),
     _passes(

@@ -14,6 +14,7 @@ from matrixopt.syntax import escape
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _DEBUG_VERSION = '!"Debug Info Version", i32 3'
 _TRIPLE = re.compile(r'\n[ \t]*target\s+triple\s*=\s*"([^"]*)"')
+_LAYOUT = re.compile(r'\btarget\s+datalayout\s*=\s*"[^"\n]*"')
 _SYNTAX_ERROR = re.compile(r"<string>:(\d+):(\d+): error: (.*)", re.DOTALL)
 _C_SOURCE = re.compile(r"^\s*(#\s*(include|define|if)|typedef |/[/*]|\w[\w *]+\(.*\)\s*[{;])", re.MULTILINE)
 # clang 19's -march=native turns off a feature that LLVM has since dropped, and would warn of at length.
@@ -25,14 +26,20 @@ def is_bitcode(source: bytes) -> bool:
     return source.startswith(_BITCODE_MAGIC)
 
 
-def read_module(source: bytes, name: str, triple: str | None, fallback_triple: str) -> Module:
-    """`triple` overrides the module's own, and `fallback_triple` serves if it has none."""
+def read_module(
+    source: bytes, name: str, triple: str | None, fallback_triple: str, layout: str | None
+) -> Module:
+    """`triple` and `layout` override the module's own, and `fallback_triple` serves if it has none."""
     text = _disassemble(source, name) if is_bitcode(source) else _decode(source, name)
     text = _RETIRED_FEATURE.sub(r"\1", text)
     own = _TRIPLE.search("\n" + text)
     triple = normalize_triple(triple) if triple else (own and own[1]) or fallback_triple
+    if layout:
+        _check_layout(layout)
+        text = _LAYOUT.sub(lambda directive: re.sub(".", " ", directive[0]), text)  # errors keep their places
+    inferred = default_layout(triple)
     # The parser infers no layout, yet needs one for default alignments. The file's own directives win.
-    header = f'source_filename = "{escape(name)}" target datalayout = "{default_layout(triple)}"\n'
+    header = f'source_filename = "{escape(name)}" target datalayout = "{escape(layout or inferred)}"\n'
     handle = _parse_text(header + text, name, triple)
     printed = str(handle)
     refuse_scalable_matrices(printed, text, name)
@@ -43,6 +50,14 @@ def read_module(source: bytes, name: str, triple: str | None, fallback_triple: s
     if complaint or (_DEBUG_VERSION not in printed and "= distinct !DI" in printed):
         return Module(parse(printed, upgrades_debug_info=True), shown_name)  # LLVM drops it, and warns
     return Module(handle, shown_name, printed)
+
+
+def _check_layout(layout: str) -> None:
+    try:
+        parse(f'target datalayout = "{escape(layout)}"')
+    except RuntimeError as error:
+        reason = str(error).partition("error: ")[2].partition("\n")[0]
+        raise MatrixOptError(f"'{layout}' is not a data layout: {reason}") from None
 
 
 def _disassemble(bitcode: bytes, name: str) -> str:
