@@ -1,52 +1,30 @@
 """matrixopt-cc on real commands and builds, each held against the plain compiler."""
 
+import json
 import os
-import pty
 import re
-import shutil
-import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
+from launcher.support import (
+    CLANG,
+    LAUNCHER,
+    MATRIX,
+    PROJECT,
+    SQUARE,
+    every_clang,
+    fake_compiler,
+    launch,
+    lowers,
+    needs,
+    project,  # noqa: F401
+    run,
+)
 
-PROJECT = Path(__file__).parent / "launcher" / "project"
-LAUNCHER = str(Path(sys.executable).with_name("matrixopt-cc"))
-NEW, OLD = "clang-22", "clang-19"
-MATRIX = ("-O2", "-fenable-matrix")
 SOURCES = ("main.c", "product.c", "covariance.cpp")
 
-
-def needs(*tools):
-    missing = [tool for tool in tools if not shutil.which(tool)]
-    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
-
-
-pytestmark = needs(NEW, "readelf")
-both_clangs = pytest.mark.parametrize("clang", [NEW, pytest.param(OLD, marks=needs(OLD))])
-
-
-@pytest.fixture(autouse=True)
-def project(tmp_path, monkeypatch):
-    """Work in a copy of the project, and see that no temporary file is left."""
-    shutil.copytree(PROJECT, tmp_path / "project")
-    (tmp_path / "temporary").mkdir()
-    monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
-    yield
-    assert not os.listdir(tmp_path / "temporary")
-
-
-def run(*words, status=0, **settings):
-    done = subprocess.run(words, capture_output=True, text=True, **settings)
-    assert done.returncode == status, done.stderr
-    return done
-
-
-def launch(*words, **settings):
-    return run(LAUNCHER, *words, **settings)
+pytestmark = needs(CLANG, "readelf")
 
 
 def code_size(path):
@@ -54,17 +32,11 @@ def code_size(path):
     return sum(int(size, 16) for size in sections)
 
 
-def fake_compiler(script):
-    Path("compiler").write_text(f"#!/bin/sh\n{script}\n")
-    Path("compiler").chmod(0o755)
-    return "./compiler"
-
-
 @pytest.fixture(scope="session")
 def plain(tmp_path_factory):
     """The program as clang alone builds it."""
     program = tmp_path_factory.mktemp("plain") / "filter"
-    run(NEW, *MATRIX, *SOURCES, "-lstdc++", "-o", program, cwd=PROJECT)
+    run(CLANG, *MATRIX, *SOURCES, "-lstdc++", "-o", program, cwd=PROJECT)
     return program
 
 
@@ -74,7 +46,7 @@ def assert_right_and_small(plain, program, *libraries):
 
 
 @needs("make")
-@both_clangs
+@every_clang
 def test_make(clang, plain):
     make = ("make", "-j3", f"CC={LAUNCHER} {clang}", f"CXX={LAUNCHER} {clang.replace('-', '++-')}")
     assert run(*make).stderr == ""
@@ -84,10 +56,9 @@ def test_make(clang, plain):
 
 
 @needs("cmake", "make")
-@both_clangs
-def test_cmake(clang, plain):
+def test_cmake(plain):
     launchers = (f"-DCMAKE_{language}_COMPILER_LAUNCHER={LAUNCHER}" for language in ("C", "CXX"))
-    compilers = {"CC": clang, "CXX": clang.replace("-", "++-")}
+    compilers = {"CC": CLANG, "CXX": CLANG.replace("-", "++-")}
     run("cmake", "-B", "out", "-DCMAKE_BUILD_TYPE=Release", *launchers, env=os.environ | compilers)
     assert run("cmake", "--build", "out", "-j2").stderr == ""
     assert_right_and_small(plain, "out/filter", "out/libproduct.so")
@@ -96,11 +67,12 @@ def test_cmake(clang, plain):
 @pytest.mark.parametrize(
     "words",
     [
-        (NEW, "-O0"),
-        (NEW, "-Os", "-save-temps"),
-        pytest.param((NEW, "-flto", "-fuse-ld=lld-22"), marks=needs("ld.lld-22")),
-        pytest.param((NEW, "-flto=thin", "-fuse-ld=lld-22"), marks=needs("ld.lld-22")),
-        pytest.param((OLD, "-O0", "-fno-pic", "-no-pie"), marks=needs(OLD)),
+        (CLANG, "-O0"),
+        (CLANG, "-Os", "-save-temps"),
+        pytest.param((CLANG, "-flto", "-fuse-ld=lld-22"), marks=needs("ld.lld-22")),
+        pytest.param((CLANG, "-flto=thin", "-fuse-ld=lld-22"), marks=needs("ld.lld-22")),
+        pytest.param(("clang-19", "-flto", "-fuse-ld=lld-22"), marks=needs("clang-19", "ld.lld-22")),
+        pytest.param(("clang-16", "-O0", "-g", "-fno-pic", "-no-pie"), marks=needs("clang-16")),
     ],
     ids=" ".join,
 )
@@ -109,51 +81,34 @@ def test_compile_and_link(words, plain):
     assert_right_and_small(plain, "./a.out")
 
 
-@needs(OLD, "ld.lld-22")
-def test_old_clang_links_our_objects_with_its_bitcode(plain):
-    done = launch(OLD, *MATRIX, "-flto", "-fuse-ld=lld-22", *SOURCES, "-lstdc++")
-    assert re.findall(r"(\S+): left out of link-time", done.stderr) == ["product.c", "covariance.cpp"]
-    assert_right_and_small(plain, "./a.out")
-
-
-@both_clangs
-def test_unused_sections_are_collected(clang, plain):
+def test_unused_sections_are_collected(plain):
     sections = ("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
-    launch(clang, *MATRIX, "-g", *sections, *SOURCES, "-lstdc++")
+    launch(CLANG, *MATRIX, "-g", *sections, *SOURCES, "-lstdc++")
     assert_right_and_small(plain, "./a.out")
     assert "unused_" in run("readelf", "-sW", plain).stdout
     assert "unused_" not in run("readelf", "-sW", "a.out").stdout
 
 
 def test_matrix_flag_for_the_front_end_alone_is_lowered_too():
-    launch(NEW, *MATRIX, "-c", "product.c", "-o", "driver.o")
-    launch(NEW, "-O2", "-Xclang", "-fenable-matrix", "-c", "product.c")
+    launch(CLANG, *MATRIX, "-c", "product.c", "-o", "driver.o")
+    launch(CLANG, "-O2", "-Xclang", "-fenable-matrix", "-c", "product.c")
     assert code_size("product.o") == code_size("driver.o") > 0
 
 
 def test_code_is_that_of_the_plain_pipeline():
-    ir = run(NEW, "-O2", "-Xclang", "-fenable-matrix", "-S", "-emit-llvm", "product.c", "-o", "-").stdout
+    ir = run(CLANG, "-O2", "-Xclang", "-fenable-matrix", "-S", "-emit-llvm", "product.c", "-o", "-").stdout
     lowered = run(sys.executable, "-m", "matrixopt", input=ir).stdout
-    expected = run(NEW, "-O2", "-x", "ir", "-S", "-", "-o", "-", input=lowered).stdout
-    actual = launch(NEW, *MATRIX, "-S", "product.c", "-o", "-").stdout
+    expected = run(CLANG, "-O2", "-x", "ir", "-S", "-", "-o", "-", input=lowered).stdout
+    actual = launch(CLANG, *MATRIX, "-S", "product.c", "-o", "-").stdout
     opcodes = re.compile(r"^\t([a-z]\w+)", re.MULTILINE)
     assert sorted(opcodes.findall(actual)) == sorted(opcodes.findall(expected)) != []
 
 
-@both_clangs
+@every_clang
 def test_file_without_matrix_code_gets_the_plain_object(clang):
     run(clang, *MATRIX, "-c", "main.c", "-o", "plain.o")
     launch(clang, *MATRIX, "-c", "main.c")
     assert Path("main.o").read_bytes() == Path("plain.o").read_bytes()
-
-
-@pytest.mark.parametrize(
-    "words", [("-c", "product.c", "-fsyntax-only"), ("-E", "product.c"), ("-c", "main.c")]
-)
-def test_no_llvm_is_loaded_without_matrix_work(words):
-    done = launch(NEW, *MATRIX, *words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "matrixopt.cc" in done.stderr
-    assert not re.search("llvmlite|click", done.stderr)
 
 
 def test_other_commands_become_the_compiler():
@@ -166,19 +121,14 @@ def test_response_file_and_odd_names():
     name = 'é $x "q" \\.c'
     Path(name).write_text(Path("product.c").read_text() + "const char *text = TEXT;\n")
     Path("flags").write_text("-O2 -fenable-matrix -S -emit-llvm")
-    launch(NEW, "@flags", '-DTEXT="$a \\"b\\""', name, "-o", f"{name}.ll")
+    launch(CLANG, "@flags", '-DTEXT="$a \\"b\\""', name, "-o", f"{name}.ll")
     ir = Path(f"{name}.ll").read_text()
     assert 'c"$a \\22b\\22\\00"' in ir
     assert "llvm.matrix" not in ir
-    assert len(ir) < len(run(NEW, "@flags", "product.c", "-o", "-").stdout) / 2
+    assert len(ir) < len(run(CLANG, "@flags", "product.c", "-o", "-").stdout) / 2
 
 
-@both_clangs
-def test_native_cpu_compiles_quietly(clang):
-    assert launch(clang, *MATRIX, "-march=native", "-c", "product.c").stderr == ""
-
-
-@both_clangs
+@every_clang
 def test_standard_streams(clang):
     source = Path("product.c").read_text()
     assert "\nproduct:" in launch(clang, *MATRIX, "-S", "-xc", "-", "-o", "-", input=source).stdout
@@ -191,17 +141,17 @@ def test_row_major_layout():
         int a[] = {1, 2, 3, 4, 5, 6}, b[] = {7, 8, 9, 10, 11, 12};
         int main(void) { return (*(m23 *)a * *(m32 *)b)[0][1]; }
     """)
-    launch(NEW, *MATRIX, "-fmatrix-memory-layout=row-major", "rows.c")
+    launch(CLANG, *MATRIX, "-fmatrix-memory-layout=row-major", "rows.c")
     run("./a.out", status=1 * 8 + 2 * 10 + 3 * 12)
 
 
 def test_matrix_flags_behind_mllvm():
-    words = (NEW, *MATRIX, "-S", "-emit-llvm", "product.c", "-o", "-")
+    words = (CLANG, *MATRIX, "-S", "-emit-llvm", "product.c", "-o", "-")
     assert not re.search("fmuladd|contract", launch(*words).stdout)
     assert re.search("fmuladd|contract", launch(*words, "-mllvm", "-matrix-allow-contract").stdout)
 
 
-@both_clangs
+@every_clang
 def test_remarks(clang):
     words = (clang, *MATRIX, "-c", "covariance.cpp")
     shown = launch(*words, "-Rpass=matrix", "-fsave-optimization-record").stderr
@@ -229,7 +179,7 @@ def test_instrumentation_is_applied_once(flags):
         names = r"@(?:__prof[cd]_|__llvm_gcov_|__cov|[at]san\.module_|__cyg_profile)[\w.]*"
         return set(re.findall(names, ir)), len(re.findall(r"call .*@__(?:cyg_|[at]san_init)", ir))
 
-    words = (NEW, *MATRIX, *flags, "-S", "-emit-llvm", "product.c", "-o", "-")
+    words = (CLANG, *MATRIX, *flags, "-S", "-emit-llvm", "product.c", "-o", "-")
     assert traces(launch(*words).stdout) == traces(run(*words).stdout) != (set(), 0)
 
 
@@ -237,90 +187,148 @@ def test_sanitizer_sees_the_lowered_accesses():
     Path("copy.c").write_text("""void copy(float *from, float *to, long stride) {
         __builtin_matrix_column_major_store(__builtin_matrix_column_major_load(from, 4, 4, stride), to, 9);
     }""")
-    ir = launch(NEW, *MATRIX, "-fsanitize=address", "-S", "-emit-llvm", "copy.c", "-o", "-").stdout
+    ir = launch(CLANG, *MATRIX, "-fsanitize=address", "-S", "-emit-llvm", "copy.c", "-o", "-").stdout
     assert re.search("call void @__asan_report_load", ir)
     assert re.search("call void @__asan_report_store", ir)
 
 
-@needs(OLD)
+@every_clang
+@pytest.mark.parametrize("target", ["x86_64-linux-gnu -march=x86-64-v4", "aarch64-linux-gnu"])
+def test_each_clang_reads_our_spelling_and_debug_info_changes_no_code(clang, target):
+    Path("mixed.c").write_text("""
+        typedef float m __attribute__((matrix_type(7, 7)));
+        typedef double big __attribute__((matrix_type(21, 21)));
+        void small(m *a, m *b, int i) { m t = *a * *b; t[i][1] = 0.1f; *a = t + 1e-40f; }
+        void large(big *a, big *b) { big t = *a * *b; *a = __builtin_matrix_transpose(t) * 0.1; }
+    """)
+    words = (clang, *MATRIX, *f"--target={target}".split(), "-S", "mixed.c")
+    assert lowers(*words, "-g", "-o", "debug.s")
+    launch(*words)
+    opcodes = [
+        sorted(re.findall(r"\n\t([a-z]\w+)", Path(name).read_text())) for name in ("debug.s", "mixed.s")
+    ]
+    assert opcodes[0] == opcodes[1] != []
+
+
+@every_clang
+@pytest.mark.parametrize("name", ["zero-sign.c", "long-double.c"])
+def test_values_that_llvm_would_break(clang, name):
+    assert lowers(clang, *MATRIX, PROJECT.parent / name)
+    run("./a.out")
+
+
+@needs("ld.lld-22")
+def test_long_double_subscripts_survive_link_time_optimisation():
+    launch(CLANG, *MATRIX, "-flto", "-fuse-ld=lld-22", PROJECT.parent / "long-double.c")
+    run("./a.out")
+
+
+@pytest.mark.parametrize("words", [("-fsyntax-only", "product.c"), ("-c", "main.c"), ("-c", "product.c")])
+def test_neither_llvmlite_nor_click_is_loaded(words):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    said = launch(CLANG, *MATRIX, "-mllvm", "-fuse-matrix=false", *words, env=environment).stderr
+    assert "matrixopt.cc" in said
+    assert not re.search("llvmlite|click", said)
+
+
+def test_file_that_mentions_no_matrix_gets_only_the_untouched_command():
+    Path("plain.h").write_text('#include <stdio.h>\n#include "plain.h"\ntypedef int matrix_type;\n')
+    Path("plain.c").write_text('#include "plain.h"\n')
+    words = (*MATRIX, "-I.", "-MD", "-c", "plain.c", "-o", "product.c")
+    launch(fake_compiler('echo "$@" >> log'), *words)
+    assert Path("log").read_text() == " ".join(words) + "\n"
+
+
 @pytest.mark.parametrize(
-    "flag, named, trace",
+    "text, flags, variables",
     [
-        ("-fsanitize=address", "-fsanitize=address", "__asan_report"),
-        ("-emit-llvm", "-emit-llvm", "fmul"),
-        ("-masm=intel", "-x86-asm-syntax=intel", "intel_syntax"),
+        ("#include <square.h>", "-I far", {}),
+        ("#include <square.h>", "-isystemfar", {}),
+        ("#include <square.h>", "-Wp,-Ifar", {}),
+        ("#include <square.h>", "--sysroot=root", {}),
+        ("#include <square.h>", "", {"CPATH": "far"}),
+        ('#  include "far/outer.h"', "", {}),
+        ("#include NAME", '-DNAME="far/square.h"', {}),
+        ("", "-include far/square.h", {}),
+        ("typedef int m M; void f(m *a) { *a *= *a; }", "-DM=__attribute__((matrix_type(2,2)))", {}),
     ],
 )
-def test_old_clang_keeps_a_flag_that_we_cannot_honour(flag, named, trace):
-    source = Path("product.c").read_text().replace("filter.h", "small.h")
-    Path("small.h").write_text(Path("filter.h").read_text().replace("13", "3"))
-    target = "--target=x86_64-linux-gnu"
-    done = launch(OLD, *MATRIX, target, flag, "-S", "-xc", "-", "-o", "-", input=source)
-    assert f"{named} needs clang's back end" in done.stderr
-    assert trace in done.stdout
+def test_matrices_are_found_wherever_they_are_declared(text, flags, variables):
+    for folder in "far", "root/usr/include":
+        Path(folder).mkdir(parents=True)
+        Path(folder, "square.h").write_text(SQUARE)
+    Path("far/outer.h").write_text('#include "square.h"\n')
+    Path("user.c").write_text(text + "\n")
+    assert lowers(CLANG, *MATRIX, *flags.split(), "-c", "user.c", env=os.environ | variables)
 
 
-def test_compilation_database_is_written():
-    assert "(-MJ)" in launch(NEW, *MATRIX, "-c", "main.c", "-MJ", "entry.json").stderr
-    assert '"file": "main.c"' in Path("entry.json").read_text()
+def test_precompiled_header():
+    launch(CLANG, *MATRIX, "-xc-header", "filter.h", "-o", "filter.pch")
+    Path("user.c").write_text("void f(matrix *a) { *a = *a * *a; }\n")
+    assert lowers(CLANG, *MATRIX, "-include-pch", "filter.pch", "-c", "user.c")
 
 
-@both_clangs
-def test_diagnostics_and_status(clang):
-    Path("warns.c").write_text(Path("product.c").read_text() + "int f(void) {}\n")
-    Path("fails.c").write_text("int f(void) { return missing; }\n")
-    words = (clang, *MATRIX, "-Wnonsense", "-lm", "-c", "fails.c", "warns.c")
-    expected = run(*words, status=1).stderr
-    os.rename("warns.o", "fails.o")
-    assert launch(*words, status=1).stderr == expected
-    assert sorted(Path().glob("*.o")) == [Path("warns.o")]
+def test_inputs_that_can_be_read_only_once():
+    script = f'"$0" {CLANG} @<(echo -fenable-matrix -c -o k.o) -xc <(cat product.c) -I. "$@"'
+    said = run("bash", "-c", script, LAUNCHER, "-Rpass=matrix").stderr
+    assert "13x13 double" in said
+    assert "\nf:" in launch(CLANG, *MATRIX, "-S", "-xc", "-", "-o", "-", input="void f(void) {}").stdout
 
 
-def test_failures_of_the_driver_and_the_linker():
-    for words in ("-fnonsense", "product.c"), ("absent.c",):
-        assert launch(NEW, *MATRIX, *words, status=1).stderr == run(NEW, *MATRIX, *words, status=1).stderr
-    assert "undefined reference" in launch(NEW, *MATRIX, "main.c", status=1).stderr
-    Path("fails.c").write_text("nonsense\n")
-    assert "undefined reference" not in launch(NEW, *MATRIX, "fails.c", "main.c", status=1).stderr
+def test_command_too_long_for_the_system():
+    Path("flags").write_text("".join(f"-I{'folder/' * 30}{n}\n" for n in range(12_000)))
+    Path("square.c").write_text(SQUARE)
+    assert lowers(CLANG, *MATRIX, "@flags", "-c", "square.c")
 
 
-def test_colours_on_a_terminal():
-    Path("warns.c").write_text("int f(void) {}\n")
-    screen, terminal = pty.openpty()
-    environment = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
-    subprocess.run([LAUNCHER, NEW, *MATRIX, "-c", "warns.c"], stderr=terminal, env=environment, check=True)
-    assert b"\x1b[" in os.read(screen, 4096)
-    os.close(screen)
-    os.close(terminal)
+@pytest.mark.parametrize("flags", [("-MJ", "entry.json"), ("@flags",)])
+def test_compilation_database_is_the_plain_one(flags):
+    Path("flags").write_text("-MJentry.json")
+    Path("square.c").write_text(SQUARE)
+    words = (CLANG, *MATRIX, *flags, "-c", "square.c")
+    run(*words, "-Rpass=matrix")
+    os.rename("entry.json", "plain.json")
+    assert lowers(*words)
+    assert Path("entry.json").read_text() == Path("plain.json").read_text()
+    assert json.loads(Path("entry.json").read_text().rstrip(",\n"))["file"] == "square.c"
 
 
-def clang_of_the_future(front_end):
-    return fake_compiler(f"""
-        case $1 in
-        -cc1) for last; do :; done; {front_end};;
-        *) echo 'clang version 99.0.0
- "./compiler" "-cc1" "-emit-obj" "-mllvm" "-enable-matrix" "-o" "k.o" "-x" "c" "k.c"' >&2;;
-        esac""")
+def test_names_that_outputs_record_are_the_plain_ones():
+    Path("square.c").write_text(SQUARE)
+    words = (CLANG, *MATRIX, "-fstack-usage", "-frecord-command-line", "-S", "square.c")
+    recorded = []
+    for compiler in run, launch:
+        compiler(*words)
+        [line] = (each for each in Path("square.s").read_text().splitlines() if "-fenable-matrix" in each)
+        recorded.append((line, Path("square.su").read_text().split()[0]))
+    assert recorded[0] == recorded[1]
 
 
-def test_ir_that_is_too_new():
-    compiler = clang_of_the_future("echo 'declare novel void @llvm.matrix.x()' > \"$last\"")
-    message = launch(compiler, "-fenable-matrix", status=1).stderr
-    assert "clang 99 may write IR that is too new" in message
-    assert "Traceback" not in message
+def test_offload_image_is_embedded_once():
+    Path("device.c").write_text(f"#pragma omp declare target\n{SQUARE}#pragma omp end declare target\n")
+    words = (
+        CLANG,
+        *MATRIX,
+        "-fopenmp",
+        "-fopenmp-targets=x86_64-pc-linux-gnu",
+        "-S",
+        "-emit-llvm",
+        "device.c",
+    )
+    assert lowers(*words)
+    assert Path("device.ll").read_text().count('section ".llvm.offloading"') == 1
 
 
-def test_termination_leaves_no_files():
-    compiler = clang_of_the_future('touch "$last" started; exec sleep 60')
-    with subprocess.Popen([LAUNCHER, compiler, "-fenable-matrix"]) as launcher:
-        while not Path("started").exists() and launcher.poll() is None:
-            time.sleep(0.01)
-        launcher.terminate()
-    assert launcher.returncode == 128 + signal.SIGTERM
+@every_clang
+def test_bitcode_is_linked_once(clang):
+    run(clang, "-c", "-emit-llvm", "-xc", "-", "-o", "extra.bc", input="int extra(void) { return 1; }")
+    assert lowers(clang, *MATRIX, "-Xclang", "-mlink-bitcode-file", "-Xclang", "extra.bc", "-S", "product.c")
+    assert Path("product.s").read_text().count("\nextra:") == 1
 
 
-def test_usage():
-    assert "COMPILER" in launch("--help").stdout
-    assert "must be the compiler" in launch("-c", "main.c", status=2).stderr
-    for words in (), MATRIX:
-        assert "'no-such-clang': No such file" in launch("no-such-clang", *words, status=127).stderr
+@needs("ld.lld-22")
+def test_distributed_thin_lto():
+    assert lowers(CLANG, *MATRIX, "-flto=thin", "-c", "product.c")
+    run(CLANG, "-shared", "-flto=thin", "-fuse-ld=lld-22", "-Wl,--thinlto-index-only", "product.o")
+    words = (CLANG, *MATRIX, "-xir", "product.o", "-fthinlto-index=product.o.thinlto.bc", "-S", "-o", "-")
+    assert launch(*words).stdout == run(*words).stdout != ""

@@ -1,12 +1,18 @@
 """`matrixopt-cc`, a compiler launcher. A build calls it for every command, so it imports only on need."""
 
+from __future__ import annotations
+
 import os
 import signal
 import sys
-from typing import NoReturn
 
 from matrixopt.cc.messages import PROGRAM
+from matrixopt.cc.scan import mentions_matrices
 from matrixopt.errors import MatrixOptError
+
+TYPE_CHECKING = False  # importing `typing` would add a quarter to our start-up
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 _USAGE = f"""Usage: {PROGRAM} COMPILER [ARGUMENT]...
 
@@ -23,14 +29,14 @@ def main() -> NoReturn:
     if not command or command[0].startswith("-"):
         _answer_own_option(command)
     try:
-        if _may_compile_matrices(command):
+        if _may_enable_matrices(command) and (is_mentioned := mentions_matrices(command)) is not False:
             from matrixopt.cc.build import build
 
             for each in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
                 if signal.getsignal(each) != signal.SIG_IGN:
                     signal.signal(each, _unwind)
-            if (status := build(command)) is not None:
-                sys.exit(status)
+            if (status := build(command, bool(is_mentioned))) is not None:
+                os._exit(status)  # nothing is buffered, and freeing the passes' objects takes time
         for each in signal.SIGPIPE, signal.SIGXFSZ:  # Python ignores these, and the compiler would too
             signal.signal(each, signal.SIG_DFL)
         os.execvp(command[0], command)
@@ -53,7 +59,7 @@ def _answer_own_option(words: list[str]) -> NoReturn:
     sys.exit(0)
 
 
-def _may_compile_matrices(command: list[str]) -> bool:
+def _may_enable_matrices(command: list[str]) -> bool:
     """Only the driver knows what a response file or a configuration file adds."""
     if _GENERATES_NO_CODE.intersection(command):
         return False

@@ -1,94 +1,95 @@
-"""The commands that clang's driver would run. It tells us (`-###`), so we parse none of its options."""
+"""The commands that clang's driver would run. It tells us (`-###`), so we need not know its options."""
 
 import os
 import re
 import subprocess
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from glob import glob
 from typing import NamedTuple
 
-_WORD = r' "((?:[^"\\]|\\.)*)"'
+from matrixopt.cc.command import Command
+
+_WORD = r' "([^"\\]*(?:\\.[^"\\]*)*)"'
 _COMMAND = re.compile(rf"^(?:{_WORD})+\n", re.MULTILINE | re.DOTALL)
 _BANNER = re.compile(
     r"^(.*clang version \d|Target: |Thread model: |InstalledDir: |Build config: |Configuration file: "
-    r"|\w+ configuration file directory: | \(in-process\)).*\n",
+    r"|\w+ configuration file directory: ).*\n",
     re.MULTILINE,
 )
-# Of the options that we read or remove, those whose value is the next word.
-_TAKES_VALUE = {
-    *("-o", "-x", "-mllvm", "-triple", "-mrelocation-model", "-main-file-name", "-MT"),
-    *("-dependency-file", "-serialize-diagnostic-file", "-stack-usage-file", "-split-dwarf-file"),
-    *("-opt-record-file", "-opt-record-format", "-opt-record-passes"),
-}
-
-
-@dataclass(frozen=True)
-class Command:
-    """A pattern matches a whole option, with a space before a separate value: `-mllvm -enable-matrix`."""
-
-    words: tuple[str, ...]
-
-    def _options(self) -> Iterator[tuple[str, ...]]:
-        words = iter(self.words)
-        for word in words:
-            yield (word, next(words, "")) if word in _TAKES_VALUE else (word,)
-
-    def find(self, pattern: str) -> list[str]:
-        """Each matching option, or what the pattern's group holds of it."""
-        matches = (re.fullmatch(pattern, " ".join(option), re.DOTALL) for option in self._options())
-        return [match[match.lastindex or 0] for match in matches if match]
-
-    def last(self, pattern: str, default: str = "") -> str:
-        return [default, *self.find(pattern)][-1]
-
-    def without(self, *patterns: str) -> "Command":
-        unwanted = re.compile("|".join(patterns), re.DOTALL)
-        kept = (option for option in self._options() if not unwanted.fullmatch(" ".join(option)))
-        return Command(tuple(word for option in kept for word in option))
-
-    def plus(self, *words: str) -> "Command":
-        return Command((*self.words, *words))
-
-    @property
-    def output(self) -> str:
-        return self.last("-o (.*)")
-
-    def run(self, stdin: bytes | None = None) -> None:
-        """Descriptors stay open for make's job server and for inputs such as /dev/fd/3."""
-        subprocess.run(self.words, input=stdin, check=True, close_fds=False)
+_RECORDS_COMMAND = ("-dwarf-debug-flags", "-record-command-line")
 
 
 class Plan(NamedTuple):
     commands: list[Command]
     version: int  # clang's major
-    messages: str  # the driver's own warnings
+    messages: bytes  # the driver's own warnings
+    is_verbose: bool
 
 
 def ask_driver(words: list[str], directory: str) -> Plan | None:
     """None if the compiler is not clang or rejects the command. Files between commands go in `directory`."""
+    added = ["-###", *_terminal_options()]
+    answer = _run_driver(words, added, directory)
+    text = os.fsdecode(answer.stderr)
+    messages = _COMMAND.sub("", text).replace(" (in-process)\n", "")
+    version = re.search(r"clang version (\d+)", messages)
+    if answer.returncode or not version or re.search(r"^\S+ \S*error: ", messages, re.MULTILINE):
+        return None
+    commands = [_read_command(line[0], added) for line in _COMMAND.finditer(text)]
+    is_verbose = any(command.find("-v") for command in commands if "-cc1" in command.words)
+    shown = messages if is_verbose else _BANNER.sub("", messages)
+    return Plan(commands, int(version[1]), os.fsencode(shown), is_verbose)
+
+
+def write_compilation_database(words: list[str], directory: str) -> None:
+    """The driver writes these entries itself, but not under `-###`."""
+    paths: list[str] = []
+    expanded = _with_response_files(words)
+    for word, following in zip(expanded, [*expanded[1:], ""], strict=True):
+        if word.startswith("-MJ"):
+            paths.append(word.removeprefix("-MJ") or following)
+        elif word == "-gen-cdb-fragment-path":
+            paths.append(following)
+    if not paths:
+        return
+    _run_driver(words, ["-fdriver-only"], directory)
+    for path in paths:
+        for name in filter(os.path.isfile, [path, *glob(os.path.join(path, "*.json"))]):
+            with open(name, "rb") as file:
+                before, option, after = file.read().partition(b' "-fdriver-only",')
+            if option:
+                with open(name, "wb") as file:
+                    file.write(before + after.replace(option, b""))
+
+
+def _with_response_files(words: list[str]) -> list[str]:
+    expanded = list(words)
+    for path in (word[1:] for word in words if word.startswith("@")):
+        with suppress(OSError), open(path, errors="surrogateescape") as file:
+            expanded += (each.strip("\"'") for each in re.findall(r"\"[^\"]*\"|'[^']*'|\S+", file.read()))
+    return expanded
+
+
+def _run_driver(words: list[str], added: list[str], directory: str) -> subprocess.CompletedProcess[bytes]:
     # Our options go before the user's, which then win, but after `ccache clang`.
     start = next(index for index, word in enumerate(words) if word.startswith(("-", "@")))
-    answer = subprocess.run(
-        [*words[:start], "-###", *_terminal_options(), *words[start:]],
+    return subprocess.run(
+        [*words[:start], *added, *words[start:]],
         env={**os.environ, "TMPDIR": directory},
         capture_output=True,
         close_fds=False,
     )
-    text = os.fsdecode(answer.stderr)
-    messages = _COMMAND.sub("", text)
-    version = re.search(r"clang version (\d+)", messages)
-    if answer.returncode or not version or re.search(r"^\S+ \S*error: ", messages, re.MULTILINE):
-        return None
-    commands = [_read_command(line[0]) for line in _COMMAND.finditer(text)]
-    return Plan(commands, int(version[1]), messages if "-v" in words else _BANNER.sub("", messages))
 
 
-def _read_command(line: str) -> Command:
-    return Command(tuple(re.sub(r"\\(.)", r"\1", word) for word in re.findall(_WORD, line, re.DOTALL)))
+def _read_command(line: str, added: list[str]) -> Command:
+    words = [re.sub(r"\\(.)", r"\1", word) for word in re.findall(_WORD, line, re.DOTALL)]
+    for index, word in enumerate(words[:-1]):
+        if word in _RECORDS_COMMAND:
+            words[index + 1] = words[index + 1].replace(" ".join(["", *added]), "", 1)
+    return Command.from_words(words)
 
 
 def _terminal_options() -> list[str]:
     """The driver sees our pipe, where it would have seen the terminal."""
-    has_colours = sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb"
+    has_colours = os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb"
     return ["-fcolor-diagnostics"] if has_colours and not os.environ.get("NO_COLOR") else []

@@ -1,0 +1,160 @@
+"""One `clang -cc1` command, run in stages with our passes between them.
+
+    front end -> first optimisation, intrinsics intact -> matrixopt -> second optimisation and back end
+
+Each stage gets the user's flags, except for those whose effect belongs to another. Only the front end knows
+the source's places and pragmas, so if a later stage says anything, the plain command runs and speaks for it.
+"""
+
+import json
+import os
+import re
+from contextlib import suppress
+from importlib import import_module
+
+from matrixopt.cc.command import Command, Outcome
+from matrixopt.cc.messages import first_error, left_to_clang
+from matrixopt.cc.scan import MENTION
+from matrixopt.errors import MatrixOptError
+
+_ACTION = r"-emit-obj|-S|-emit-llvm|-emit-llvm-bc"
+_CLANGS_LOWERING = r"-mllvm --?enable-matrix(?:=.*)?"
+_FRONT_END_ONLY = (
+    r"-(?:dependency|header-include|serialize-diagnostic|diagnostic-log|mlink-bitcode)-file .*|-x .*|-v|-H"
+    r"|-dependency-dot .*|-ftime-trace.*|-verify.*|-fembed-offload-object=.*|-[DU] .*|-header-include-f.*"
+)
+# These count the source's branches, so they run before anything is inlined.
+_PROFILERS = (
+    r"-fprofile-(?:instrument|sample-use|arcs).*|-coverage-(?:notes|data)-file.*|-ftest-coverage"
+    r"|-fcoverage-(?:mapping|mcdc)|-fpseudo-probe-for-profiling|-fmemory-profile-use=.*|-fpass-plugin=.*"
+)
+# These must see the loads and stores that we make. The front end needs them too, to mark functions.
+_SANITIZERS = r"-fsanitize.*|-fexperimental-sanitize-metadata.*|-fmemory-profile(?:=.*)?"
+_BACK_END_ONLY = r"-o .*|-ffat-lto-objects|-fembed-bitcode.*|-fthin-link-bitcode=.*|-funified-lto"
+_NOT_PREPROCESSED = r"-x (?:ir|pcm|ast|precompiled-header) .*|-fmodules|-fmodule-file=.*|-fprebuilt-module.*"
+
+# An intrinsic, a subscript, or a vector that is no register's: all that the front end makes of matrices.
+_MATRIX_CODE = r"@llvm\.matrix\.|element <\d+ x .*, i\d+ %|<\d\d+ x |<\d x x86_fp80>"
+_CLANGS_REMARK = (
+    rb"(?m)^.*remark: .*Lowered with (?:.*\n)*?.*lower-matrix-intrinsics\].*\n(?:[ \x1b].*\n){0,2}"
+)
+
+
+def lowers_matrices(command: Command) -> bool:
+    is_on = command.last(_CLANGS_LOWERING).endswith(("-enable-matrix", "=true", "=1"))
+    # `-Xclang -fenable-matrix` leaves the intrinsics in, which suits IR but would crash the back end.
+    is_on |= bool(command.find("-fenable-matrix") and command.find("-emit-obj|-S"))
+    is_excused = command.find("-disable-llvm-(?:passes|optzns)|-fthinlto-index=.*")
+    return is_on and bool(command.find(_ACTION)) and not is_excused
+
+
+class Compilation:
+    def __init__(self, command: Command, version: int, directory: str, stdin: bytes) -> None:
+        """`version` is clang's major, `directory` takes scratch files, and `stdin` may be the source."""
+        self._command, self._version, self._stdin = command, version, stdin
+        self._scratch, self._overlay = f"{directory}/stage.ll", f"{directory}/overlay.json"
+        self._record_file = command.last("-opt-record-file (.*)")
+        self._records = b""  # each stage writes the file anew
+
+    def run(self, is_mentioned: bool) -> Outcome | None:
+        """None if the source has no matrix code."""
+        source = self._command.source
+        if os.path.exists(source) and not os.path.isfile(source) and not source.startswith("/dev/"):
+            return self._leave_to_clang("a named pipe can be read only once")
+        if not is_mentioned and not self._may_mention_matrices():
+            return None
+        with self._front_end().started() as process:
+            import_module("matrixopt.cc.lowering")  # while clang works
+            parsed = process.finish(self._stdin)
+        if parsed.status:
+            return parsed
+        if not re.search(_MATRIX_CODE, ir := self._read_scratch()):
+            return None
+        try:
+            return self._compile(ir, parsed)
+        except MatrixOptError as error:
+            return self._leave_to_clang(str(error).partition("\n")[0])
+
+    def _may_mention_matrices(self) -> bool:
+        if self._command.find(_NOT_PREPROCESSED):
+            return True
+        preprocessor = self._command.without(_ACTION, _BACK_END_ONLY).plus("-E", "-P", "-o", "-")
+        return bool(MENTION.search(preprocessor.run(self._stdin).stdout))
+
+    def _front_end(self) -> Command:
+        return self._to_scratch(self._command).plus("-disable-llvm-passes")
+
+    def _first_optimisation(self, on_ir: Command) -> Command:
+        """This inlines, promotes and unrolls, and so decides the code that our passes see."""
+        return self._to_scratch(on_ir.without(_SANITIZERS))
+
+    def _back_end(self, on_ir: Command) -> Command:
+        return on_ir.without(_PROFILERS, "-disable-llvm-verifier")
+
+    def _to_scratch(self, command: Command) -> Command:
+        return command.without(_ACTION, _BACK_END_ONLY).plus("-emit-llvm", "-o", self._scratch)
+
+    def _on_ir(self) -> Command:
+        """The command for IR on standard input. No warning is off or fatal: a pragma may overrule that."""
+        command = self._command.without(_FRONT_END_ONLY, _CLANGS_LOWERING, r"-W(?:no-|error).*")
+        if not command.find("-mlink-builtin-bitcode-postopt"):
+            command = command.without("-mlink-builtin-bitcode .*")
+        warnings = (f"-W{name}" for name in self._command.find("-Werror=(.*)"))
+        return command.plus(*warnings, "-Wno-unknown-warning-option", *self._input_named_as_source())
+
+    def _input_named_as_source(self) -> list[str]:
+        """A module takes its input's name, which AddressSanitizer and -fstack-usage then print."""
+        source = self._command.source
+        if not os.path.isfile(source) or not source.isprintable():
+            return ["-x", "ir", "-"]
+        file = {"type": "file", "name": os.path.abspath(source), "external-contents": "/dev/stdin"}
+        with open(self._overlay, "w", errors="surrogateescape") as overlay:
+            json.dump(
+                {"version": 0, "use-external-names": False, "roots": [file]}, overlay, ensure_ascii=False
+            )
+        return ["-ivfsoverlay", self._overlay, "-x", "ir", source]
+
+    def _compile(self, ir: str, parsed: Outcome) -> Outcome:
+        """From the front end's IR to the command's output."""
+        from matrixopt.cc.lowering import lower
+        from matrixopt.ir import hazards
+
+        if self._record_file and self._command.last("-opt-record-format (.*)", "yaml") != "yaml":
+            raise MatrixOptError("we write optimisation records only as YAML")
+        on_ir = self._on_ir()
+        if has_packed_vectors := hazards.has_packed_vectors(ir):
+            on_ir = on_ir.plus("-mllvm", "-disable-vector-combine")
+        back_end = self._back_end(on_ir)
+        with back_end.started() as waiting:  # it loads while the earlier stages work
+            hidden = os.fsencode(hazards.hide_products(ir))
+            optimised = self._checked(self._first_optimisation(on_ir).run(hidden), "its own IR")
+            lowered = lower(hazards.restore_products(self._read_scratch()), self._command, self._version)
+            self._records += os.fsencode(lowered.records)
+            final = os.fsencode(hazards.freeze_packed_loads(lowered.ir) if has_packed_vectors else lowered.ir)
+            compiled = self._checked(waiting.finish(final), "our IR")
+        stdout, said = parsed.stdout + compiled.stdout, parsed.stderr
+        if optimised.stderr or compiled.stderr:
+            plain = self._command.run(self._stdin)
+            if plain.status:
+                return plain
+            said = re.sub(_CLANGS_REMARK, b"", plain.stderr)
+            back_end.run(final)  # the plain command has overwritten our files
+        if self._record_file:
+            with open(self._record_file, "wb") as file:
+                file.write(self._records)
+        return Outcome(0, stdout, said + os.fsencode(lowered.messages))
+
+    def _checked(self, outcome: Outcome, input_name: str) -> Outcome:
+        if outcome.status:
+            raise MatrixOptError(f"it failed on {input_name}: {first_error(outcome.stderr)}")
+        with suppress(FileNotFoundError), open(self._record_file, "rb") as file:
+            self._records += file.read()
+        return outcome
+
+    def _read_scratch(self) -> str:
+        with open(self._scratch, "rb") as file:
+            return os.fsdecode(file.read())
+
+    def _leave_to_clang(self, cause: str) -> Outcome:
+        plain = self._command.run(self._stdin)
+        return plain._replace(stderr=plain.stderr + left_to_clang(self._command.source, cause))
