@@ -18,13 +18,17 @@ _VECTOR_LOAD = r"(?m)^  (%\S+) = (load (<\d+ x \w+>), .*)"
 
 
 def hide_products(text: str) -> str:
-    """Rename the products that instcombine would change, until `restore_products`."""
+    """Rename the products that instcombine would change, until `restore_products`.
+
+    Both give the same object if there is nothing to rename.
+    """
 
     def hidden(callee: re.Match[str]) -> str:
         is_at_risk = callee[1] and int(callee[2]) < max(int(callee[3]), int(callee[4]))
         return _HIDDEN_PRODUCT + callee[1] if is_at_risk else callee[0]
 
-    return re.sub(_FLOAT_PRODUCT, hidden, text) if _PRODUCT in text else text
+    renamed = re.sub(_FLOAT_PRODUCT, hidden, text) if _PRODUCT in text else text
+    return text if renamed == text else renamed
 
 
 def restore_products(text: str) -> str:
