@@ -8,13 +8,14 @@ from contextlib import contextmanager
 
 from matrixopt.errors import MatrixOptError, suggestion
 from matrixopt.ir.function import Function
+from matrixopt.ir.hazards import hide_products, restore_products
 from matrixopt.job import Job, Listener, Result
 from matrixopt.llvm.machine import Cpu, choose_cpu, host_triple
 from matrixopt.llvm.module import DEFAULT_PIPELINES, LLVM_PASSES, Module
 from matrixopt.llvm.reading import is_bitcode, read_module
 from matrixopt.passes import PASSES, Observer, run_pass, set_cpu
 from matrixopt.report.graph import Graph
-from matrixopt.report.remarks import PASS_NAME, remarks_for
+from matrixopt.report.log import RemarkLog
 
 _NESTING = re.compile(r"(?:module|cgscc|function|loop|loop-mssa)(?:<[\w;-]*>)?\(([^()]*)\)")
 _SPELLINGS = {"lower-matrix-intrinsics-minimal": "lower-matrix-intrinsics<minimal>"}
@@ -39,6 +40,10 @@ def run(job: Job, listener: Listener) -> Result:
         with progress.stage(name, f"running {name} on '{job.name}'"):
             if name in PASSES:
                 module.replace(run_pass(name, module.text, job.options, progress))
+            elif name in DEFAULT_PIPELINES:
+                module.replace(hide_products(module.text))
+                module.run(name, cpu)
+                module.replace(restore_products(module.text))
             else:
                 module.run(name, cpu)
         if name not in PASSES and job.print_after_all:
@@ -47,7 +52,7 @@ def run(job: Job, listener: Listener) -> Result:
         output = _output(module, job, cpu)
     if job.time_passes:
         listener.show(progress.timing_report())
-    return Result(output, "".join(progress.saved_remarks))
+    return Result(output, progress.remarks.yaml)
 
 
 def parse_passes(text: str) -> list[str]:
@@ -89,12 +94,8 @@ class _Progress(Observer):
     def __init__(self, job: Job, listener: Listener) -> None:
         self._job, self._listener = job, listener
         self._seconds: defaultdict[str, float] = defaultdict(float)
-        self._shows_passed, self._shows_missed = (
-            bool(pattern and re.search(pattern, PASS_NAME))
-            for pattern in (job.pass_remarks, job.pass_remarks_missed)
-        )
-        self.wants_graphs = self._shows_passed or self._shows_missed or job.saves_remarks
-        self.saved_remarks: list[str] = []
+        self.remarks = RemarkLog(job.pass_remarks, job.pass_remarks_missed, job.saves_remarks)
+        self.wants_graphs = self.remarks.is_wanted
 
     def show(self, text: str) -> None:
         self._listener.show(text)
@@ -121,11 +122,8 @@ class _Progress(Observer):
         self.show(f"; *** IR Dump After {after} on {unit} ***\n{text.rstrip()}\n")
 
     def lowered(self, graph: Graph) -> None:
-        for remark in remarks_for(graph):
-            if self._shows_missed if remark.is_missed else self._shows_passed:
-                self.show(str(remark))
-            if self._job.saves_remarks:
-                self.saved_remarks.append(remark.as_yaml())
+        if shown := self.remarks.add(graph):
+            self.show(shown)
 
     def timing_report(self) -> str:
         total = sum(self._seconds.values())

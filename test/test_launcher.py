@@ -217,6 +217,16 @@ def test_values_that_llvm_would_break(clang, name):
     run("./a.out")
 
 
+@pytest.mark.parametrize("level", ["-O1", "-O3"])
+@pytest.mark.parametrize("name", ["zero-sign.c", "long-double.c"])
+def test_the_command_keeps_those_values_too(level, name):
+    unoptimised = ("-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o", "-")
+    ir = run(CLANG, *MATRIX, *unoptimised, PROJECT.parent / name).stdout
+    run(sys.executable, "-m", "matrixopt", level, "-o", "values.o", input=ir)
+    run(CLANG, "values.o")
+    run("./a.out")
+
+
 @needs("ld.lld-22")
 def test_long_double_subscripts_survive_link_time_optimisation():
     launch(CLANG, *MATRIX, "-flto", "-fuse-ld=lld-22", PROJECT.parent / "long-double.c")
