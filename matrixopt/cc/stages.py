@@ -30,7 +30,9 @@ _PROFILERS = (
 )
 # These must see the loads and stores that we make. The front end needs them too, to mark functions.
 _SANITIZERS = r"-fsanitize.*|-fexperimental-sanitize-metadata.*|-fmemory-profile(?:=.*)?"
-_BACK_END_ONLY = r"-o .*|-ffat-lto-objects|-fembed-bitcode.*|-fthin-link-bitcode=.*|-funified-lto"
+_BACK_END_ONLY = (
+    r"-o .*|-ffat-lto-objects|-fembed-bitcode.*|-fthin-link-bitcode=.*|-funified-lto|-emit-llvm-uselists"
+)
 _NOT_PREPROCESSED = r"-x (?:ir|pcm|ast|precompiled-header) .*|-fmodules|-fmodule-file=.*|-fprebuilt-module.*"
 
 # An intrinsic, a subscript, or a vector that is no register's: all that the front end makes of matrices.
