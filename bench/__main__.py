@@ -72,7 +72,7 @@ def main(context: click.Context, seed: int) -> None:
         context.default_map = {name: {"seed": seed} for name in ("kernels", "neon")}
         return
     # A process each, so that one's libraries and memory cannot disturb the next.
-    names = ("kernels", "programs", "build", "interfaces", "neon", "chart")
+    names = ("kernels", "programs", "build", "interfaces", "launcher", "neon", "chart")
     statuses = [subprocess.call([sys.executable, "-m", "bench", f"--seed={seed}", name]) for name in names]
     context.exit(any(statuses))
 
@@ -116,6 +116,15 @@ def interfaces(names: tuple[str, ...], rounds: int, repeats: int) -> None:
     from bench.interfaces import measure_interfaces  # loads LLVM, which no other command needs
 
     measure_interfaces(names or list(PROGRAMS), rounds, repeats)
+
+
+@main.command()
+@repeats_option
+def launcher(repeats: int) -> None:
+    """The launcher's build time, against plain clang."""
+    from bench.interfaces import measure_launcher
+
+    measure_launcher(repeats)
 
 
 @main.command()

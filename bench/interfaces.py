@@ -1,5 +1,6 @@
 """The launcher, -filetype=obj and the Python call against the clang pipeline: run time and build time."""
 
+import resource
 import tempfile
 import time
 from collections.abc import Sequence
@@ -24,11 +25,20 @@ from bench.toolchain import (
     run,
     through_pipeline,
 )
-from bench.whole_programs import FLAGS, Build, Field, build_all, build_with, race_programs
+from bench.whole_programs import FLAGS, MAIN, Build, Field, build_all, build_with, race_programs
 
 NO_PASSES: Flags = ("-Xclang", "-disable-llvm-passes")
 PIPELINE = "clang pipeline"
 ALLOWED_SLOWDOWN = 1.05
+ALLOWED_BUILD_TIME, ALLOWED_WITHOUT_MATRICES = 1.0, 1.3  # the launcher's, over plain clang's
+WITHOUT_MATRICES = {
+    "loops.c": "#include <math.h>\n#include <stdio.h>\n"
+    + "".join(
+        f"void f{n}(int n, float *y) {{ while (n--) y[n] = y[n] * {n} + fabsf(y[n]); }}\n" for n in range(20)
+    ),
+    "library.cpp": "#include <algorithm>\n#include <vector>\n"
+    "void order(std::vector<int> &v) { std::sort(v.begin(), v.end()); }\n",
+}
 
 
 def through_launcher(source: Source, flags: Flags, output: Path) -> None:
@@ -81,6 +91,43 @@ def _build_times(routes: Sequence[str], output: Path, repeats: int) -> dict[str,
     rows = ([label, *map(number, times.values())] for label, times in seconds.items())
     print_table("Seconds from C to object", ("input", *routes), rows)
     return seconds
+
+
+def _over_plain_clang(file: Path, output: Path, repeats: int) -> tuple[float, float]:
+    """The launcher's time over plain clang's: elapsed, and on the CPU."""
+
+    def clocks() -> tuple[float, float]:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.perf_counter(), usage.ru_utime + usage.ru_stime
+
+    def once(*launcher: str) -> tuple[float, float]:
+        start = clocks()
+        run(*launcher, CLANG, *FLAGS, "-fenable-matrix", "-c", file, "-o", output)
+        end = clocks()
+        return end[0] - start[0], end[1] - start[1]
+
+    plain = min(once() for _ in range(repeats))
+    ours = min(once(installed_script("matrixopt-cc")) for _ in range(repeats))
+    return ours[0] / plain[0], ours[1] / plain[1]
+
+
+def measure_launcher(repeats: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        files = dict(MAIN)
+        for name, text in WITHOUT_MATRICES.items():
+            files[name] = Path(folder, name)
+            files[name].write_text(text, encoding="utf-8")
+        ratios = {name: _over_plain_clang(file, Path(folder, "k.o"), repeats) for name, file in files.items()}
+    rows = ([name, *map(number, pair)] for name, pair in ratios.items())
+    print_table("The launcher's build time over plain clang's", ("input", "elapsed", "CPU"), rows)
+    elapsed, cpu = (geometric_mean(clock) for clock in zip(*(ratios[name] for name in MAIN), strict=True))
+    worst = max(ratios[name][0] for name in WITHOUT_MATRICES)
+    figures = [
+        Figure("programs: elapsed time, geometric mean", elapsed, ALLOWED_BUILD_TIME, at_most=True),
+        Figure("programs: CPU time, geometric mean", cpu, ALLOWED_BUILD_TIME, at_most=True),
+        Figure("no matrices: elapsed time, worst", worst, ALLOWED_WITHOUT_MATRICES, at_most=True),
+    ]
+    conclude("launcher", figures, {"over_plain_clang": ratios}, [])
 
 
 def _slowdowns(fields: dict[str, Field]) -> dict[str, dict[str, float]]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
 
+from matrixopt.cc import response_files
 from matrixopt.cc.messages import PROGRAM
 from matrixopt.cc.scan import mentions_matrices
 from matrixopt.errors import MatrixOptError
@@ -22,6 +24,7 @@ Run a clang command, with matrixopt lowering the matrix code of -fenable-matrix.
   cmake -DCMAKE_C_COMPILER_LAUNCHER={PROGRAM} -DCMAKE_CXX_COMPILER_LAUNCHER={PROGRAM} ...
 """
 _GENERATES_NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###", "-fdriver-only"}
+_ALLOCATIONS_PER_COLLECTION = 100_000  # modules and IR live long, so frequent collections find nothing
 
 
 def main() -> NoReturn:
@@ -29,7 +32,9 @@ def main() -> NoReturn:
     if not command or command[0].startswith("-"):
         _answer_own_option(command)
     try:
-        if _may_enable_matrices(command) and (is_mentioned := mentions_matrices(command)) is not False:
+        words = response_files.expand(command)
+        if _may_enable_matrices(words) and (is_mentioned := mentions_matrices(words)) is not False:
+            gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
             from matrixopt.cc.build import build
 
             for each in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
@@ -60,7 +65,7 @@ def _answer_own_option(words: list[str]) -> NoReturn:
 
 
 def _may_enable_matrices(command: list[str]) -> bool:
-    """Only the driver knows what a response file or a configuration file adds."""
+    """Only the driver knows what a configuration file or an unread response file adds."""
     if _GENERATES_NO_CODE.intersection(command):
         return False
     return any(word == "-fenable-matrix" or word.startswith(("@", "--config")) for word in command)

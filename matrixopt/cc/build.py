@@ -7,12 +7,14 @@ errors, the exit status and the files that are left are clang's own.
 import os
 import re
 import shlex
+import signal
 import stat
 import subprocess
 import tempfile
 from contextlib import suppress
+from importlib import import_module
 
-from matrixopt.cc.command import Command, Outcome
+from matrixopt.cc.command import Command, Outcome, patience
 from matrixopt.cc.driver import Plan, ask_driver, write_compilation_database
 from matrixopt.cc.messages import PROGRAM, first_error, left_to_clang
 from matrixopt.cc.stages import Compilation, lowers_matrices
@@ -27,7 +29,7 @@ def build(words: list[str], is_mentioned: bool) -> int | None:
     for descriptor in re.findall(r"\0@?/(?:dev|proc/self)/fd/(\d+)(?![^\0])", "\0".join(words)):
         _make_rereadable(int(descriptor))
     with tempfile.TemporaryDirectory(prefix=f"{PROGRAM}-") as directory:
-        plan = ask_driver(words, directory)
+        plan = ask_driver(words, directory, meanwhile=_load_passes if is_mentioned else lambda: None)
         if not plan or not any(map(lowers_matrices, plan.commands)):
             return None
         stdin = _read_standard_input(plan)
@@ -39,6 +41,10 @@ def build(words: list[str], is_mentioned: bool) -> int | None:
         write_compilation_database(words, directory)
     _write(2, outcome.stderr)
     return 0 if _write(1, outcome.stdout) else 1
+
+
+def _load_passes() -> None:
+    import_module("matrixopt.cc.lowering")
 
 
 def _run(plan: Plan, directory: str, stdin: bytes, is_mentioned: bool) -> Outcome | None:
@@ -61,7 +67,15 @@ def _run(plan: Plan, directory: str, stdin: bytes, is_mentioned: bool) -> Outcom
 
 
 def _run_untouched(words: list[str], failure: Outcome) -> int:
-    status = subprocess.run(words, close_fds=False).returncode
+    with subprocess.Popen(words, close_fds=False, process_group=0) as driver:
+        try:
+            status = driver.wait(patience())
+        except subprocess.TimeoutExpired:
+            _write(2, failure.stderr)
+            return 1
+        finally:
+            if driver.returncode is None:
+                os.killpg(driver.pid, signal.SIGTERM)  # the driver would leave its children running
     if status == 0:
         _write(2, left_to_clang(words[0], f"a step failed: {first_error(failure.stderr)}"))
     return status if status >= 0 else 128 - status  # as a shell reports a signal

@@ -3,11 +3,13 @@
 import os
 import re
 import subprocess
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import NamedTuple
 
+from matrixopt.cc import response_files
 from matrixopt.syntax import word_set
 
 # Of the options that we read or remove, or whose value may look like one, those with a separate value.
@@ -18,6 +20,13 @@ _TAKES_VALUE = word_set(
     "-record-command-line -target-feature"
 )
 _LONGEST_COMMAND = 100_000  # characters; Linux allows 128 KiB at the least
+_START = time.monotonic()
+_LEAST_PATIENCE, _PATIENCE_FACTOR = 30, 10  # seconds, and a multiple of our own time
+
+
+def patience() -> float:
+    """Seconds to wait for a plain command that is run only for its messages. Large matrices take it hours."""
+    return _LEAST_PATIENCE + _PATIENCE_FACTOR * (time.monotonic() - _START)
 
 
 class Outcome(NamedTuple):
@@ -80,24 +89,23 @@ class Command:
             stack.callback(popen.terminate)
             yield Process(popen)
 
-    def run(self, stdin: bytes = b"") -> Outcome:
+    def run(self, stdin: bytes, timeout: float | None = None) -> Outcome:
         with self.started() as process:
-            return process.finish(stdin)
+            return process.finish(stdin, timeout)
 
 
 class Process:
     def __init__(self, popen: "subprocess.Popen[bytes]") -> None:
         self._popen = popen
 
-    def finish(self, stdin: bytes) -> Outcome:
-        stdout, stderr = self._popen.communicate(stdin)
+    def finish(self, stdin: bytes, timeout: float | None = None) -> Outcome:
+        stdout, stderr = self._popen.communicate(stdin, timeout)
         return Outcome(self._popen.returncode, stdout, stderr)
 
 
 @contextmanager
 def _response_file(words: list[str]) -> Iterator[str]:
-    quoted = ('"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"\n' for word in words)
     with open(os.memfd_create("arguments", 0), "wb") as file:
-        file.write(os.fsencode("".join(quoted)))
+        file.write(response_files.contents(words))
         file.flush()
         yield f"/dev/fd/{file.fileno()}"

@@ -3,10 +3,11 @@
 import os
 import re
 import subprocess
-from contextlib import suppress
+from collections.abc import Callable
 from glob import glob
 from typing import NamedTuple
 
+from matrixopt.cc import response_files
 from matrixopt.cc.command import Command
 
 _WORD = r' "([^"\\]*(?:\\.[^"\\]*)*)"'
@@ -26,14 +27,15 @@ class Plan(NamedTuple):
     is_verbose: bool
 
 
-def ask_driver(words: list[str], directory: str) -> Plan | None:
+def ask_driver(words: list[str], directory: str, meanwhile: Callable[[], None]) -> Plan | None:
     """None if the compiler is not clang or rejects the command. Files between commands go in `directory`."""
     added = ["-###", *_terminal_options()]
-    answer = _run_driver(words, added, directory)
-    text = os.fsdecode(answer.stderr)
+    with _start_driver(words, added, directory) as driver:
+        meanwhile()
+        text = os.fsdecode(driver.communicate()[1])
     messages = _COMMAND.sub("", text).replace(" (in-process)\n", "")
     version = re.search(r"clang version (\d+)", messages)
-    if answer.returncode or not version or re.search(r"^\S+ \S*error: ", messages, re.MULTILINE):
+    if driver.returncode or not version or re.search(r"^\S+ \S*error: ", messages, re.MULTILINE):
         return None
     commands = [_read_command(line[0], added) for line in _COMMAND.finditer(text)]
     is_verbose = any(command.find("-v") for command in commands if "-cc1" in command.words)
@@ -44,7 +46,7 @@ def ask_driver(words: list[str], directory: str) -> Plan | None:
 def write_compilation_database(words: list[str], directory: str) -> None:
     """The driver writes these entries itself, but not under `-###`."""
     paths: list[str] = []
-    expanded = _with_response_files(words)
+    expanded = response_files.expand(words)
     for word, following in zip(expanded, [*expanded[1:], ""], strict=True):
         if word.startswith("-MJ"):
             paths.append(word.removeprefix("-MJ") or following)
@@ -52,7 +54,7 @@ def write_compilation_database(words: list[str], directory: str) -> None:
             paths.append(following)
     if not paths:
         return
-    _run_driver(words, ["-fdriver-only"], directory)
+    _start_driver(words, ["-fdriver-only"], directory).communicate()
     for path in paths:
         for name in filter(os.path.isfile, [path, *glob(os.path.join(path, "*.json"))]):
             with open(name, "rb") as file:
@@ -62,21 +64,14 @@ def write_compilation_database(words: list[str], directory: str) -> None:
                     file.write(before + after.replace(option, b""))
 
 
-def _with_response_files(words: list[str]) -> list[str]:
-    expanded = list(words)
-    for path in (word[1:] for word in words if word.startswith("@")):
-        with suppress(OSError), open(path, errors="surrogateescape") as file:
-            expanded += (each.strip("\"'") for each in re.findall(r"\"[^\"]*\"|'[^']*'|\S+", file.read()))
-    return expanded
-
-
-def _run_driver(words: list[str], added: list[str], directory: str) -> subprocess.CompletedProcess[bytes]:
+def _start_driver(words: list[str], added: list[str], directory: str) -> "subprocess.Popen[bytes]":
     # Our options go before the user's, which then win, but after `ccache clang`.
     start = next(index for index, word in enumerate(words) if word.startswith(("-", "@")))
-    return subprocess.run(
+    return subprocess.Popen(
         [*words[:start], *added, *words[start:]],
         env={**os.environ, "TMPDIR": directory},
-        capture_output=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         close_fds=False,
     )
 

@@ -16,7 +16,19 @@ _LINKER_SUFFIXES = (".o", ".a", ".so")
 _FOLDER_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 _OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ")
 # The starts of other options that bring in text or change where headers are found.
-_UNFOLLOWED = ("@", "-i", "--i", "-x", "-X", "-Wp,", "-F", "--sysroot", "--config", "-fmodule", "-fprebuilt")
+_UNFOLLOWED = (
+    "@",
+    "-i",
+    "--i",
+    "-X",
+    "-Wp,",
+    "-F",
+    "--sysroot",
+    "--config",
+    "-fmodule",
+    "-fprebuilt",
+    "-working-directory",
+)
 _PATH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 _MOST_LOOKUPS = 3000  # past this, clang's preprocessor is quicker
 
@@ -32,22 +44,26 @@ def mentions_matrices(command: list[str]) -> bool | None:
         path = pending.pop()
         if path in seen:
             continue
-        seen.add(path)
-        try:
-            with open(path, "rb") as file:
-                text = file.read()
-        except OSError:
+        if not os.path.isfile(path) or not os.access(path, os.R_OK):
             return None
+        seen.add(path)
+        with open(path, "rb") as file:
+            text = file.read()
         if MENTION.search(text):
             return True
         for quoted, angled in _INCLUDE.findall(text):
             searched = [os.path.dirname(path) or ".", *folders] if quoted else folders
-            paths = (f"{folder}/{os.fsdecode(quoted or angled)}" for folder in searched)
+            paths = (os.path.join(folder, os.fsdecode(quoted or angled)) for folder in searched)
             found = [each for each in paths if each in seen or os.path.isfile(each)]
             is_sure &= bool(found or angled)
             lookups += len(searched)
-            pending += found
+            pending += map(_without_detours, found)
     return False if is_sure and not pending else None
+
+
+def _without_detours(path: str) -> str:
+    """Or headers that include each other through `..` would have ever longer names."""
+    return os.path.realpath(path) if ".." in path else path
 
 
 def _inputs(command: list[str]) -> tuple[list[str], list[str]] | None:
@@ -58,12 +74,14 @@ def _inputs(command: list[str]) -> tuple[list[str], list[str]] | None:
     for word in words:
         if word in _OUTPUT_OPTIONS:
             next(words, "")
+        elif word == "-include":
+            sources.append(next(words, ""))
         elif word.startswith(_FOLDER_OPTIONS):
             option = next(each for each in _FOLDER_OPTIONS if word.startswith(each))
             folders.append(word.removeprefix(option) or next(words, ""))
         elif word.startswith(_UNFOLLOWED) or word == "-" or "matrix_type" in word:
             return None
-        elif word.endswith(_SOURCE_SUFFIXES) and os.path.isfile(word):
+        elif word.endswith(_SOURCE_SUFFIXES) and not word.startswith("-"):
             sources.append(word)
         elif not word.endswith(_LINKER_SUFFIXES) and os.path.exists(word):
             return None

@@ -9,10 +9,10 @@ the source's places and pragmas, so if a later stage says anything, the plain co
 import json
 import os
 import re
-from contextlib import suppress
-from importlib import import_module
+from contextlib import ExitStack, suppress
+from subprocess import TimeoutExpired
 
-from matrixopt.cc.command import Command, Outcome
+from matrixopt.cc.command import Command, Outcome, Process, patience
 from matrixopt.cc.messages import first_error, left_to_clang
 from matrixopt.cc.scan import MENTION
 from matrixopt.errors import MatrixOptError
@@ -57,6 +57,7 @@ class Compilation:
         self._scratch, self._overlay = f"{directory}/stage.ll", f"{directory}/overlay.json"
         self._record_file = command.last("-opt-record-file (.*)")
         self._records = b""  # each stage writes the file anew
+        self._running = ExitStack()
 
     def run(self, is_mentioned: bool) -> Outcome | None:
         """None if the source has no matrix code."""
@@ -65,15 +66,9 @@ class Compilation:
             return self._leave_to_clang("a named pipe can be read only once")
         if not is_mentioned and not self._may_mention_matrices():
             return None
-        with self._front_end().started() as process:
-            import_module("matrixopt.cc.lowering")  # while clang works
-            parsed = process.finish(self._stdin)
-        if parsed.status:
-            return parsed
-        if not re.search(_MATRIX_CODE, ir := self._read_scratch()):
-            return None
         try:
-            return self._compile(ir, parsed)
+            with self._running:
+                return self._compile()
         except MatrixOptError as error:
             return self._leave_to_clang(str(error).partition("\n")[0])
 
@@ -84,7 +79,10 @@ class Compilation:
         return bool(MENTION.search(preprocessor.run(self._stdin).stdout))
 
     def _front_end(self) -> Command:
-        return self._to_scratch(self._command).plus("-disable-llvm-passes")
+        command = self._to_scratch(self._command).plus("-disable-llvm-passes")
+        if command.find("-ftime-trace") and not command.find("-ftime-trace=.*"):  # clang 16 names it after -o
+            return command.plus(f"-ftime-trace={os.path.splitext(self._command.last('-o (.*)'))[0]}.json")
+        return command
 
     def _first_optimisation(self, on_ir: Command) -> Command:
         """This inlines, promotes and unrolls, and so decides the code that our passes see."""
@@ -116,35 +114,46 @@ class Compilation:
             )
         return ["-ivfsoverlay", self._overlay, "-x", "ir", source]
 
-    def _compile(self, ir: str, parsed: Outcome) -> Outcome:
-        """From the front end's IR to the command's output."""
+    def _compile(self) -> Outcome | None:
+        """clang takes as long to load as to compile a small file, so each stage starts one stage early."""
+        front_end, on_ir = self._start(self._front_end()), self._on_ir()
+        optimiser = self._start(self._first_optimisation(on_ir))
+        parsed = front_end.finish(self._stdin)
+        if parsed.status:
+            return parsed
+        if not re.search(_MATRIX_CODE, ir := self._read_scratch()):
+            return None
+        if self._record_file and self._command.last("-opt-record-format (.*)", "yaml") != "yaml":
+            raise MatrixOptError("we write optimisation records only as YAML")
+
         from matrixopt.cc.lowering import lower
         from matrixopt.ir import hazards
 
-        if self._record_file and self._command.last("-opt-record-format (.*)", "yaml") != "yaml":
-            raise MatrixOptError("we write optimisation records only as YAML")
-        on_ir = self._on_ir()
         if has_packed_vectors := hazards.has_packed_vectors(ir):
             on_ir = on_ir.plus("-mllvm", "-disable-vector-combine")
-        back_end = self._back_end(on_ir)
-        with back_end.started() as waiting:  # it loads while the earlier stages work
-            hidden = os.fsencode(hazards.hide_products(ir))
-            optimised = self._checked(self._first_optimisation(on_ir).run(hidden), "its own IR")
-            lowered = lower(hazards.restore_products(self._read_scratch()), self._command, self._version)
-            self._records += os.fsencode(lowered.records)
-            final = os.fsencode(hazards.freeze_packed_loads(lowered.ir) if has_packed_vectors else lowered.ir)
-            compiled = self._checked(waiting.finish(final), "our IR")
-        stdout, said = parsed.stdout + compiled.stdout, parsed.stderr
-        if optimised.stderr or compiled.stderr:
-            plain = self._command.run(self._stdin)
-            if plain.status:
-                return plain
-            said = re.sub(_CLANGS_REMARK, b"", plain.stderr)
-            back_end.run(final)  # the plain command has overwritten our files
+            optimiser = self._start(self._first_optimisation(on_ir))
+        optimised = self._checked(optimiser.finish(os.fsencode(hazards.hide_products(ir))), "its own IR")
+
+        back_end = self._start(self._back_end(on_ir))
+        lowered = lower(hazards.restore_products(self._read_scratch()), self._command, self._version)
+        self._records += os.fsencode(lowered.records)
+        final = os.fsencode(hazards.freeze_packed_loads(lowered.ir) if has_packed_vectors else lowered.ir)
+        compiled = self._checked(back_end.finish(final), "our IR")
+
+        said = parsed.stderr + optimised.stderr + compiled.stderr
+        if said != parsed.stderr:
+            with suppress(TimeoutExpired):
+                if (plain := self._command.run(self._stdin, patience())).status:
+                    return plain
+                said = re.sub(_CLANGS_REMARK, b"", plain.stderr)
+            self._back_end(on_ir).run(final)  # the plain command has overwritten our files
         if self._record_file:
             with open(self._record_file, "wb") as file:
                 file.write(self._records)
-        return Outcome(0, stdout, said + os.fsencode(lowered.messages))
+        return Outcome(0, parsed.stdout + compiled.stdout, said + os.fsencode(lowered.messages))
+
+    def _start(self, stage: Command) -> Process:
+        return self._running.enter_context(stage.started())
 
     def _checked(self, outcome: Outcome, input_name: str) -> Outcome:
         if outcome.status:
