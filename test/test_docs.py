@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
-TOOLS = re.compile(r"\b(?:clang(?:\+\+)?-\d+|cmake|make|dot)(?=[ \"])")
+TOOLS = re.compile(r"\b(?:clang(?:\+\+)?-\d+|ccache|cmake|make|dot)(?=[ \"])")
 TOO_SLOW = re.compile(r"pip install|make (?:run|test|bench|fuzz)|-m bench")  # CI or the benchmark runs these
 
 

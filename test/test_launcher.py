@@ -260,6 +260,8 @@ def test_file_that_mentions_no_matrix_gets_only_the_untouched_command():
         ('#  include "far/outer.h"', "", {}),
         ("#include NAME", '-DNAME="far/square.h"', {}),
         ("", "-include far/square.h", {}),
+        ("", "-Ifar -include square.h", {}),
+        ('#include "far/../far/outer.h"', "", {}),
         ("typedef int m M; void f(m *a) { *a *= *a; }", "-DM=__attribute__((matrix_type(2,2)))", {}),
     ],
 )
@@ -286,9 +288,11 @@ def test_inputs_that_can_be_read_only_once():
 
 
 def test_command_too_long_for_the_system():
-    Path("flags").write_text("".join(f"-I{'folder/' * 30}{n}\n" for n in range(12_000)))
-    Path("square.c").write_text(SQUARE)
-    assert lowers(CLANG, *MATRIX, "@flags", "-c", "square.c")
+    """One word of more than 128 KiB is too long, whatever the limit on them all."""
+    Path("flags").write_text(f"'-DTEXT=\"a b\"' -DUNUSED={'x' * 200_000}")
+    Path("square.c").write_text(SQUARE + "char text[] = TEXT;\n")
+    assert lowers(CLANG, *MATRIX, "@flags", "-S", "square.c")
+    assert '"a b"' in Path("square.s").read_text()
 
 
 @pytest.mark.parametrize("flags", [("-MJ", "entry.json"), ("@flags",)])
@@ -334,6 +338,20 @@ def test_bitcode_is_linked_once(clang):
     run(clang, "-c", "-emit-llvm", "-xc", "-", "-o", "extra.bc", input="int extra(void) { return 1; }")
     assert lowers(clang, *MATRIX, "-Xclang", "-mlink-bitcode-file", "-Xclang", "extra.bc", "-S", "product.c")
     assert Path("product.s").read_text().count("\nextra:") == 1
+
+
+@needs("ccache")
+def test_ccache_keeps_our_object_apart_from_the_plain_one():
+    Path("square.c").write_text(SQUARE.replace("4", "9"))
+    words = (CLANG, *MATRIX, "-c", "square.c", "-o")
+    plain = os.environ | {"CCACHE_DIR": os.path.abspath("cache")}
+    ours = plain | {"CCACHE_PREFIX": LAUNCHER, "CCACHE_NAMESPACE": "matrixopt"}
+    for name, environment in ("plain.o", plain), ("missed.o", ours), ("hit.o", ours):
+        run("ccache", *words, name, env=environment)
+    assert re.findall(r"_cache_hit\t[1-9]", run("ccache", "--print-stats", env=ours).stdout) == [
+        "_cache_hit\t1"
+    ]
+    assert code_size("hit.o") == code_size("missed.o") < code_size("plain.o")
 
 
 @needs("ld.lld-22")

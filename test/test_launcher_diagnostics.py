@@ -76,6 +76,18 @@ def test_clang_takes_over_if_our_passes_fail(sabotage, cause):
     assert done.stdout == run(*words).stdout
 
 
+@pytest.mark.parametrize(
+    "text, flag, status, message", [(BAD_CALL.format(""), "-c", 0, "do not call"), ("", "-g", 1, "main")]
+)
+def test_stages_speak_if_plain_clang_takes_too_long(text, flag, status, message):
+    Path("late.c").write_text(SQUARE + text)
+    script = "from matrixopt import cc; from matrixopt.cc import command; command.patience = int; cc.main()"
+    said = run(sys.executable, "-c", script, CLANG, *MATRIX, flag, "late.c", status=status).stderr
+    assert message in said
+    assert "late.c:5" not in said and "linker command failed" not in said
+    assert Path("late.o").exists() == (status == 0)
+
+
 def test_bitstream_records_are_left_to_clang():
     Path("square.c").write_text(SQUARE)
     assert (

@@ -28,7 +28,7 @@ _STRING = r'"[^"]*"'
 _DEBUG_CALL = r"(?m)^  (?:tail )?call void @llvm\.dbg\.(\w+)\((.*)\)(?: #\d+)?, !dbg (!\d+).*"
 _DEBUG_RECORD = r"(?m)^ +#dbg_(\w+)\((.*)\)$"
 _INTRINSIC_CALL = r"(?m)^(  (?:%\S+ = )?(?:tail )?call [^@\n]*) (@llvm\.[\w.]+)\((.*)\)"
-_REPEATED_LANES = rf"{_STRING}|(?<=> )<(\w+ [-+.\w]+)(?:, \1)*>"
+_REPEATED_LANES = rf"{_STRING}|<(\w+ [-+.\w]+)(?:, \1)*>"
 _SPLAT = rf"{_STRING}|splat \(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 
 
@@ -51,12 +51,12 @@ def to_version(text: str, version: int, original: str) -> str:
         return text
     module = Module(text)
     untouched = {definition.body for definition in Module(original).definitions}
-    newer_flags = "|".join(flag for since, flag in _NEWER_FLAGS if version < since) or "(?!)"
+    newer_flags = re.compile("|".join([f"({_STRING})", *(flag for n, flag in _NEWER_FLAGS if version < n)]))
     declare = partial(_declared, module, {})
     for definition in module.definitions:
         if (body := definition.body) in untouched:
             continue
-        body = re.sub(rf"({_STRING})|{newer_flags}", r"\1", body)
+        definition.header, body = (newer_flags.sub(r"\1", each) for each in (definition.header, body))
         body = re.sub(_INTRINSIC_CALL, _with_long_signature, body)
         if version < _DEBUG_RECORDS:
             body = re.sub(_DEBUG_RECORD, _as_debug_call, body)
