@@ -21,6 +21,7 @@ from matrixopt.report.picture import write_picture
 from matrixopt.syntax import NAME
 from matrixopt.transforms.chains import order_chains
 from matrixopt.transforms.fusion import fuse
+from matrixopt.transforms.hazards import avoid_hazards
 from matrixopt.transforms.layout import swap_layout
 from matrixopt.transforms.reuse import reuse_results
 from matrixopt.transforms.subscripts import narrow_stores
@@ -85,6 +86,7 @@ def _lower(function: Function, policy: Policy, run: _Run) -> None:
     homes = plan_homes(function, policy)
     graph = Graph(function, policy, homes) if run.observer.wants_graphs else None
     outcomes = lower_function(function, policy, homes, run.schedules[policy])
+    avoid_hazards(function, policy)
     if graph is not None:
         graph.record(outcomes)
         run.observer.lowered(graph)

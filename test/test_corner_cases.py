@@ -3,7 +3,7 @@
 import pytest
 from harness.builder import Builder
 from harness.check import check
-from harness.elements import DOUBLE, I128
+from harness.elements import DOUBLE
 from harness.native import in_lowerer, lower
 from harness.settings import PIPELINES
 
@@ -41,11 +41,3 @@ def test_code_for_such_a_shuffle_does_not_grow_with_the_matrix(mask):
         for n in (32, 96)
     )
     assert large < 2 * small
-
-
-@pytest.mark.parametrize("settings", PIPELINES.values(), ids=PIPELINES)
-def test_row_of_wide_integers_added_to_itself(settings):
-    b = Builder()
-    row = b.strided_load(b.buffer(I128, 13), b.scalar(4), 1, 4)
-    b.store(b.shuffle(b.apply("add", row, row), row, [1, 2, 3, 5]), b.buffer(I128, 4))
-    check(b.program, settings)

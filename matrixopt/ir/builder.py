@@ -6,9 +6,12 @@ from matrixopt.ir.module import Module
 from matrixopt.ir.ops import (
     FAST_MATH,
     Elementwise,
+    Extract,
     Flags,
+    Insert,
     Operation,
     Phi,
+    Shuffle,
     branch,
     typed,
 )
@@ -82,10 +85,6 @@ class Builder:
             if lanes := _constant_lanes(first):
                 casts = (f"bitcast ({first.type.element} {lane} to {operation.element})" for lane in lanes)
                 return Constant.vector(operation.element, casts)
-        if operation.opcode == "add" and first.type.lanes == 1 and first.type.bits == 128:
-            # LLVM 22's x86 back end aborts on a vector of one i128 that is added to itself.
-            total = self.insert(Elementwise(operation, [self.extract(each, 0) for each in operands]))
-            return self.insert_lane(poison(first.type), total, 0)
         return self.insert(Elementwise(operation, operands))
 
     def binary(self, opcode: str, left: Value, right: Value, *flags: str, name: str | None = None) -> Value:
@@ -156,11 +155,9 @@ class Builder:
         if (low := _constant_lanes(first)) and (high := _constant_lanes(second)):
             lanes = [*low, *high]
             return Constant.vector(element, ("poison" if n is None else lanes[n] for n in mask))
-        if element.bits == 8 and len(mask) == 64 and any(n not in (None, k) for k, n in enumerate(mask)):
-            mask = [n or 0 for n in mask]  # x86's back end can loop for ever on poison lanes in these
         indices = Constant.vector(I32, ("poison" if n is None else str(n) for n in mask))
-        operands = [first, second, indices]
-        return self.emit(vector_of(len(mask), element), f"shufflevector {typed(operands)}", operands, name)
+        type, operands = vector_of(len(mask), element), [first, second, indices]
+        return self.insert(Shuffle("shufflevector", type, f"shufflevector {typed(operands)}", operands, name))
 
     def fit(self, vector: Value, lanes: int) -> Value:
         """Its low lanes, or all of them and then poison."""
@@ -182,13 +179,18 @@ class Builder:
     def extract(self, vector: Value, lane: int) -> Value:
         if lanes := _constant_lanes(vector):
             return Constant(vector.type.element, lanes[lane])
-        return self.emit(vector.type.element, f"extractelement {vector.type} {HOLE}, i64 {lane}", [vector])
+        operands = [vector, number(I64, lane)]
+        return self.insert(
+            Extract("extractelement", vector.type.element, f"extractelement {typed(operands)}", operands)
+        )
 
     def insert_lane(self, vector: Value, scalar: Value, lane: int, name: str | None = None) -> Value:
         if isinstance(scalar, Constant) and (lanes := _constant_lanes(vector)):
             return Constant.vector(scalar.type, [*lanes[:lane], scalar.text, *lanes[lane + 1 :]])
         operands = [vector, scalar, number(I64, lane)]
-        return self.emit(vector.type, f"insertelement {typed(operands)}", operands, name)
+        return self.insert(
+            Insert("insertelement", vector.type, f"insertelement {typed(operands)}", operands, name)
+        )
 
     def splat(self, scalar: Value, lanes: int) -> Value:
         first = self.insert_lane(poison(vector_of(lanes, scalar.type)), scalar, 0, "splat.splatinsert")

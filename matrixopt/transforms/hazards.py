@@ -1,0 +1,138 @@
+"""After lowering, rewrites valid code on which LLVM 22's back end aborts, hangs or gives wrong values.
+
+Each function here describes one fault of LLVM's, and can go when that is mended.
+"""
+
+import re
+
+from matrixopt.ir.builder import Builder, number
+from matrixopt.ir.function import Function, first_non_phi, meets_dispatch
+from matrixopt.ir.ops import COMPARISONS, Elementwise, Extract, Insert, Phi, Shuffle
+from matrixopt.ir.types import I32, Type
+from matrixopt.ir.values import Constant, Instruction, Value, integer_value, poison
+from matrixopt.policy import Policy
+from matrixopt.transforms.rewriter import erase_unused
+
+
+def avoid_hazards(function: Function, policy: Policy) -> None:
+    instructions = list(function.instructions())
+    for instruction in instructions:
+        _fix_index_of_single_lane(instruction)
+        _define_lanes_of_byte_shuffle(instruction)
+    if re.match(r"x86_64|amd64|i[3-6]86", function.module.triple) and policy.target.broadcasts_loads:
+        has_avx2 = policy.target.integer_bits is None
+        (_widen_ragged_loads if has_avx2 else _fence_volatile_loads)(function, instructions)
+    _scalarize_odd_singles(function)
+
+
+def _before(function: Function, instruction: Instruction) -> Builder:
+    b = Builder(function.module, instruction.block)
+    b.before, b.location = instruction, instruction.metadata.get("dbg")
+    return b
+
+
+def _fix_index_of_single_lane(access: Instruction) -> None:
+    """A run-time index into `<1 x i1>` aborts with AVX-512. Any index but 0 would give poison."""
+    if isinstance(access, Extract | Insert) and _is_odd_single(access.operands[0].type):
+        access.set_operand(len(access.operands) - 1, number(access.operands[-1].type, 0))
+
+
+def _define_lanes_of_byte_shuffle(shuffle: Instruction) -> None:
+    """x86's back end can loop for ever on a shuffle of 64 bytes that has poison lanes and moves others."""
+    if isinstance(shuffle, Shuffle) and shuffle.type.lanes == 64 and shuffle.type.element.bits == 8:
+        mask = shuffle.mask
+        if None in mask and any(lane not in (None, n) for n, lane in enumerate(mask)):
+            shuffle.set_operand(2, Constant.vector(I32, (str(lane or 0) for lane in mask)))
+
+
+def _fence_volatile_loads(function: Function, instructions: list[Instruction]) -> None:
+    """With AVX but not AVX2, a shuffle that repeats the low 128 bits of a wider volatile load hangs.
+
+    LLVM can make that shuffle itself, by forwarding a stored copy of the load to our reads of the copy.
+    """
+    for load in instructions:
+        type = load.type
+        is_wide = type.is_float and type.element.bits in (32, 64) and type.bits > 128
+        if is_wide and load.template.startswith("load volatile "):
+            users = [each for each in load.users if "@llvm.arithmetic.fence" not in each.template]
+            if users and load.next:
+                fenced = _before(function, load.next).call(type, "@llvm.arithmetic.fence", [load])
+                for user in users:
+                    user.replace_operand(load, fenced)
+
+
+def _widen_ragged_loads(function: Function, instructions: list[Instruction]) -> None:
+    """With AVX2, an assertion fails if lane 0 of a load such as `<3 x float>` is broadcast and also
+    starts a wider vector, as in the column form of Aᵀ·A. Taking it from a widened copy is safe."""
+    broadcasts: list[tuple[Instruction, Extract]] = []
+    starts: set[Type] = set()  # by type, since LLVM may find that two loads are the same
+    for insert in instructions:
+        if isinstance(insert, Insert) and isinstance(lane := insert.operands[1], Extract):
+            source = lane.operands[0]
+            is_ragged = source.type.lanes.bit_count() > 1
+            are_first = integer_value(lane.operands[1]) == integer_value(insert.operands[2]) == 0
+            if isinstance(source, Instruction) and source.opcode == "load" and is_ragged and are_first:
+                if any(isinstance(user, Shuffle) and set(user.mask) == {0} for user in insert.users):
+                    broadcasts.append((insert, lane))
+                elif insert.type.lanes > source.type.lanes:
+                    starts.add(source.type)
+    for insert, lane in broadcasts:
+        if (source := lane.operands[0]).type in starts:
+            b = _before(function, insert)
+            insert.set_operand(1, b.extract(b.fit(source, 1 << source.type.lanes.bit_length()), 0))
+
+
+def _is_odd_single(type: Type) -> bool:
+    """A vector of one integer, of a width that machines have no lanes for."""
+    return type.lanes == 1 and not type.is_float and type.bits not in (0, 8, 16, 32, 64)
+
+
+def _scalarize_odd_singles(function: Function) -> None:
+    """Do the work on vectors of one odd integer, and their phis, on scalars.
+
+    The back end loses track of the bits above a `<1 x i7>`, so that shifts and divisions give wrong values.
+    It also aborts on a `<1 x i128>` that is added to itself.
+    """
+    leftovers: list[Value] = []
+    for instruction in list(function.instructions()):
+        if instruction.type.lanes == 1 and (scalar := _as_scalar(function, instruction)) is not None:
+            place = first_non_phi(instruction.block) if isinstance(instruction, Phi) else instruction
+            vector = _before(function, place).insert_lane(poison(instruction.type), scalar, 0)
+            instruction.replace_with(vector)
+            instruction.erase()
+            leftovers += vector, *instruction.operands
+    for extract in list(function.instructions()) if leftovers else ():
+        match extract:
+            case Extract(operands=[Insert() as insert, _]) if _is_odd_single(insert.type):
+                extract.replace_with(insert.operands[1])
+                extract.erase()
+    erase_unused(leftovers)
+
+
+def _as_scalar(function: Function, single: Instruction) -> Value | None:
+    """New code for the one lane of this instruction, if it works on odd integers."""
+    b = _before(function, single)
+    if isinstance(single, Elementwise):
+        # A condition is no reason: `<1 x i1>` is sound between a comparison and a select.
+        inputs = single.operands[1:] if single.opcode == "select" else single.operands
+        values = inputs if single.opcode in COMPARISONS else [single, *inputs]
+        if any(_is_odd_single(each.type) for each in values):
+            lanes = [b.extract(each, 0) if each.type.lanes else each for each in single.operands]
+            return b.insert(Elementwise(single.operation, lanes))
+    elif isinstance(single, Shuffle) and _is_odd_single(single.type):
+        source, lane = divmod(single.mask[0] or 0, single.operands[0].type.lanes)
+        return b.extract(single.operands[source], lane)
+    elif isinstance(single, Phi) and _is_odd_single(single.type) and _has_room_on_edges(single):
+        incoming = {block: value for value, block in single.incoming}
+        by_block = {
+            block: _before(function, block.terminator).extract(incoming[block], 0) for block in incoming
+        }
+        phi = Phi(single.type.element)
+        for _, block in single.incoming:
+            phi.add_incoming(by_block[block], block)
+        return b.insert(phi)
+    return None
+
+
+def _has_room_on_edges(phi: Phi) -> bool:
+    return not meets_dispatch(phi) and all(value is not block.terminator for value, block in phi.incoming)
