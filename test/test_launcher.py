@@ -183,6 +183,14 @@ def test_instrumentation_is_applied_once(flags):
     assert traces(launch(*words).stdout) == traces(run(*words).stdout) != (set(), 0)
 
 
+@every_clang
+def test_profile_is_used(clang):
+    Path("samples").write_text("product:1000:10\n 1: 10 g:10\n")
+    Path("hot.c").write_text(SQUARE + "void g(void);\nvoid product(void) {\ng(); }\n")
+    assert lowers(clang, *MATRIX, "-g", "-fprofile-sample-use=samples", "-S", "hot.c")
+    assert Path("hot.s").read_text().count(".cg_profile product, g") == 1
+
+
 def test_sanitizer_sees_the_lowered_accesses():
     Path("copy.c").write_text("""void copy(float *from, float *to, long stride) {
         __builtin_matrix_column_major_store(__builtin_matrix_column_major_load(from, 4, 4, stride), to, 9);
@@ -242,7 +250,7 @@ def test_neither_llvmlite_nor_click_is_loaded(words):
 
 
 def test_file_that_mentions_no_matrix_gets_only_the_untouched_command():
-    Path("plain.h").write_text('#include <stdio.h>\n#include "plain.h"\ntypedef int matrix_type;\n')
+    Path("plain.h").write_text('#include <stdio.h>\n#include "plain.h"\n')
     Path("plain.c").write_text('#include "plain.h"\n')
     words = (*MATRIX, "-I.", "-MD", "-c", "plain.c", "-o", "product.c")
     launch(fake_compiler('echo "$@" >> log'), *words)
@@ -260,6 +268,11 @@ def test_file_that_mentions_no_matrix_gets_only_the_untouched_command():
         ('#  include "far/outer.h"', "", {}),
         ("#include NAME", '-DNAME="far/square.h"', {}),
         ("", "-include far/square.h", {}),
+        (
+            "#define WITH(name) name(4, 4)\n" + SQUARE.replace("matrix_type(4, 4)", "WITH(matrix_type)"),
+            "",
+            {},
+        ),
         ("", "-Ifar -include square.h", {}),
         ('#include "far/../far/outer.h"', "", {}),
         ("typedef int m M; void f(m *a) { *a *= *a; }", "-DM=__attribute__((matrix_type(2,2)))", {}),

@@ -137,8 +137,19 @@ def test_failures_of_the_driver_and_the_linker():
         launch(CLANG, *MATRIX, "square.c", status=1).stderr
         == run(CLANG, *MATRIX, "square.c", status=1).stderr
     )
+    words = (CLANG, *MATRIX, "--target=msp430", "-w", "square.c")  # its linker is not installed
+    assert launch(*words, status=1).stderr == run(*words, status=1).stderr
     Path("fails.c").write_text("nonsense\n")
     assert "undefined reference" not in launch(CLANG, *MATRIX, "fails.c", "main.c", status=1).stderr
+
+
+@every_clang
+@pytest.mark.parametrize("flags", ["-v", "-MD -MF -"])
+def test_other_output_is_the_plain_one(clang, flags):
+    Path("square.c").write_text(SQUARE)
+    words = (clang, *MATRIX, *flags.split(), "-c", "square.c")
+    ours, plain = launch(*words), run(*words)
+    assert (ours.stdout, ours.stderr) == (plain.stdout, plain.stderr)
 
 
 def test_colours_on_a_terminal():

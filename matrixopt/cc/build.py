@@ -6,7 +6,6 @@ errors, the exit status and the files that are left are clang's own.
 
 import os
 import re
-import shlex
 import signal
 import stat
 import subprocess
@@ -14,6 +13,7 @@ import tempfile
 from contextlib import suppress
 from importlib import import_module
 
+from matrixopt.cc import response_files
 from matrixopt.cc.command import Command, Outcome, patience
 from matrixopt.cc.driver import Plan, ask_driver, write_compilation_database
 from matrixopt.cc.messages import PROGRAM, first_error, left_to_clang
@@ -26,14 +26,18 @@ def build(words: list[str], is_mentioned: bool) -> int | None:
     `is_mentioned` says that the sources are already known to mention a matrix type.
     """
     _open_standard_streams()
-    for descriptor in re.findall(r"\0@?/(?:dev|proc/self)/fd/(\d+)(?![^\0])", "\0".join(words)):
-        _make_rereadable(int(descriptor))
+    for word in words:
+        if named := re.fullmatch(r"@?/(?:dev/stdin|(?:dev|proc/self)/fd/(\d+))", word):
+            _make_rereadable(int(named[1] or 0))
     with tempfile.TemporaryDirectory(prefix=f"{PROGRAM}-") as directory:
         plan = ask_driver(words, directory, meanwhile=_load_passes if is_mentioned else lambda: None)
         if not plan or not any(map(lowers_matrices, plan.commands)):
             return None
         stdin = _read_standard_input(plan)
-        outcome = _run(plan, directory, stdin, is_mentioned)
+        try:
+            outcome = _run(plan, directory, stdin, is_mentioned)
+        except OSError as error:  # a missing tool, or a full disk
+            outcome = Outcome(1, b"", os.fsencode(f"{PROGRAM}: error: {error}\n"))
         if outcome is None:
             return None
         if outcome.status:
@@ -82,7 +86,10 @@ def _run_untouched(words: list[str], failure: Outcome) -> int:
 
 
 def _echo(command: Command) -> bytes:
-    return os.fsencode(f" {shlex.join(command.words)}\n")
+    """As `-v` prints it: the program is always quoted, and an argument only where it must be."""
+    program, *arguments = command.words
+    shown = (response_files.quoted(each) if re.search(r'[ "\\$]', each) else each for each in arguments)
+    return os.fsencode(f" {response_files.quoted(program)} {' '.join(shown)}\n")
 
 
 def _open_standard_streams() -> None:

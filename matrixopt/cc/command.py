@@ -65,6 +65,10 @@ class Command:
             kept = [option for option in kept if not unwanted.fullmatch(" ".join(option))]
         return Command(kept)
 
+    def replaced(self, pattern: str, word: str) -> "Command":
+        matches = re.compile(pattern, re.DOTALL).fullmatch
+        return Command((word,) if matches(" ".join(option)) else option for option in self._options)
+
     def plus(self, *words: str) -> "Command":
         return Command([*self._options, *Command.from_words(words)._options])
 

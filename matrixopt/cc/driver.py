@@ -14,7 +14,7 @@ _WORD = r' "([^"\\]*(?:\\.[^"\\]*)*)"'
 _COMMAND = re.compile(rf"^(?:{_WORD})+\n", re.MULTILINE | re.DOTALL)
 _BANNER = re.compile(
     r"^(.*clang version \d|Target: |Thread model: |InstalledDir: |Build config: |Configuration file: "
-    r"|\w+ configuration file directory: ).*\n",
+    r"|\w+ configuration file directory: | \(in-process\)).*\n",
     re.MULTILINE,
 )
 _RECORDS_COMMAND = ("-dwarf-debug-flags", "-record-command-line")
@@ -33,7 +33,7 @@ def ask_driver(words: list[str], directory: str, meanwhile: Callable[[], None]) 
     with _start_driver(words, added, directory) as driver:
         meanwhile()
         text = os.fsdecode(driver.communicate()[1])
-    messages = _COMMAND.sub("", text).replace(" (in-process)\n", "")
+    messages = _COMMAND.sub("", text)
     version = re.search(r"clang version (\d+)", messages)
     if driver.returncode or not version or re.search(r"^\S+ \S*error: ", messages, re.MULTILINE):
         return None

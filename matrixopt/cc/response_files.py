@@ -21,7 +21,11 @@ def expand(words: list[str]) -> list[str]:
 
 
 def contents(words: list[str]) -> bytes:
-    return os.fsencode("".join('"' + re.sub(r'["\\]', r"\\\g<0>", word) + '"\n' for word in words))
+    return os.fsencode("".join(f"{quoted(word)}\n" for word in words))
+
+
+def quoted(word: str) -> str:
+    return '"' + re.sub(r'["\\$]', r"\\\g<0>", word) + '"'
 
 
 def _unquoted(part: re.Match[str]) -> str:

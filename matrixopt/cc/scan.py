@@ -51,6 +51,7 @@ def mentions_matrices(command: list[str]) -> bool | None:
             text = file.read()
         if MENTION.search(text):
             return True
+        is_sure &= b"matrix_type" not in text  # it may be a macro's argument
         for quoted, angled in _INCLUDE.findall(text):
             searched = [os.path.dirname(path) or ".", *folders] if quoted else folders
             paths = (os.path.join(folder, os.fsdecode(quoted or angled)) for folder in searched)

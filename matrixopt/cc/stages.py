@@ -9,6 +9,7 @@ the source's places and pragmas, so if a later stage says anything, the plain co
 import json
 import os
 import re
+import signal
 from contextlib import ExitStack, suppress
 from subprocess import TimeoutExpired
 
@@ -86,13 +87,14 @@ class Compilation:
 
     def _first_optimisation(self, on_ir: Command) -> Command:
         """This inlines, promotes and unrolls, and so decides the code that our passes see."""
-        return self._to_scratch(on_ir.without(_SANITIZERS))
+        # The last flag stops a pass that records the call graph's profile, which a module may have only once.
+        return self._to_scratch(on_ir.without(_SANITIZERS)).plus("-no-integrated-as")
 
     def _back_end(self, on_ir: Command) -> Command:
         return on_ir.without(_PROFILERS, "-disable-llvm-verifier")
 
     def _to_scratch(self, command: Command) -> Command:
-        return command.without(_ACTION, _BACK_END_ONLY).plus("-emit-llvm", "-o", self._scratch)
+        return command.replaced(_ACTION, "-emit-llvm").without(_BACK_END_ONLY).plus("-o", self._scratch)
 
     def _on_ir(self) -> Command:
         """The command for IR on standard input. No warning is off or fatal: a pragma may overrule that."""
@@ -105,7 +107,11 @@ class Compilation:
     def _input_named_as_source(self) -> list[str]:
         """A module takes its input's name, which AddressSanitizer and -fstack-usage then print."""
         source = self._command.source
-        if not os.path.isfile(source) or not source.isprintable():
+        if (
+            not os.path.isfile(source)
+            or not source.isprintable()
+            or self._command.find("-working-directory.*")
+        ):
             return ["-x", "ir", "-"]
         file = {"type": "file", "name": os.path.abspath(source), "external-contents": "/dev/stdin"}
         with open(self._overlay, "w", errors="surrogateescape") as overlay:
@@ -156,6 +162,8 @@ class Compilation:
         return self._running.enter_context(stage.started())
 
     def _checked(self, outcome: Outcome, input_name: str) -> Outcome:
+        if outcome.status < 0:
+            raise MatrixOptError(f"it crashed on {input_name}: {signal.strsignal(-outcome.status)}")
         if outcome.status:
             raise MatrixOptError(f"it failed on {input_name}: {first_error(outcome.stderr)}")
         with suppress(FileNotFoundError), open(self._record_file, "rb") as file:
@@ -163,8 +171,11 @@ class Compilation:
         return outcome
 
     def _read_scratch(self) -> str:
-        with open(self._scratch, "rb") as file:
+        """Empty if another action, such as `-Xclang -ast-dump`, has taken the place of ours."""
+        with suppress(FileNotFoundError), open(self._scratch, "rb") as file:
+            os.unlink(self._scratch)
             return os.fsdecode(file.read())
+        return ""
 
     def _leave_to_clang(self, cause: str) -> Outcome:
         plain = self._command.run(self._stdin)

@@ -27,7 +27,7 @@ _NEWER_FLAGS = (  # dropping one only forgets a fact
 _STRING = r'"[^"]*"'
 _DEBUG_CALL = r"(?m)^  (?:tail )?call void @llvm\.dbg\.(\w+)\((.*)\)(?: #\d+)?, !dbg (!\d+).*"
 _DEBUG_RECORD = r"(?m)^ +#dbg_(\w+)\((.*)\)$"
-_INTRINSIC_CALL = r"(?m)^(  (?:%\S+ = )?(?:tail )?call [^@\n]*) (@llvm\.[\w.]+)\((.*)\)"
+_INTRINSIC_CALL = rf"(?m)^(  (?:%{NAME} = )?(?:tail )?call [^@\n]*) (@llvm\.[\w.]+)\((.*)\)"
 _REPEATED_LANES = rf"{_STRING}|<(\w+ [-+.\w]+)(?:, \1)*>"
 _SPLAT = rf"{_STRING}|splat \(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 

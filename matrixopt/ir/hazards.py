@@ -10,11 +10,12 @@ import re
 from itertools import count
 
 from matrixopt.ir.types import parse_type
+from matrixopt.syntax import NAME
 
 # LLVM takes any `llvm.` name for an intrinsic, so its inliner and unroller price this as they did before.
 _PRODUCT, _HIDDEN_PRODUCT = "@llvm.matrix.multiply.", "@llvm.matrixopt.multiply."
 _FLOAT_PRODUCT = r'"[^"\n]*"|@llvm\.matrix\.multiply\.(v(\d+)(?!\d|i)\w+\.v(\d+)\w+\.v(\d+)\w+)'
-_VECTOR_LOAD = r"(?m)^  (%\S+) = (load (<\d+ x \w+>), .*)"
+_VECTOR_LOAD = rf"(?m)^  (%{NAME}) = (load (<\d+ x \w+>), .*)"
 
 
 def hide_products(text: str) -> str:
