@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from matrixopt.errors import MatrixOptError, suggestion
 from matrixopt.ir.function import Function
-from matrixopt.ir.hazards import hide_products, restore_products
+from matrixopt.ir.safeguards import hide_products, restore_products
 from matrixopt.job import Job, Listener, Result
 from matrixopt.llvm.machine import Cpu, choose_cpu, host_triple
 from matrixopt.llvm.module import DEFAULT_PIPELINES, LLVM_PASSES, Module

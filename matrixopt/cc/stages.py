@@ -133,17 +133,17 @@ class Compilation:
             raise MatrixOptError("we write optimisation records only as YAML")
 
         from matrixopt.cc.lowering import lower
-        from matrixopt.ir import hazards
+        from matrixopt.ir import safeguards
 
-        if has_packed_vectors := hazards.has_packed_vectors(ir):
+        if has_packed_vectors := safeguards.has_packed_vectors(ir):
             on_ir = on_ir.plus("-mllvm", "-disable-vector-combine")
             optimiser = self._start(self._first_optimisation(on_ir))
-        optimised = self._checked(optimiser.finish(os.fsencode(hazards.hide_products(ir))), "its own IR")
+        optimised = self._checked(optimiser.finish(os.fsencode(safeguards.hide_products(ir))), "its own IR")
 
         back_end = self._start(self._back_end(on_ir))
-        lowered = lower(hazards.restore_products(self._read_scratch()), self._command, self._version)
+        lowered = lower(safeguards.restore_products(self._read_scratch()), self._command, self._version)
         self._records += os.fsencode(lowered.records)
-        final = os.fsencode(hazards.freeze_packed_loads(lowered.ir) if has_packed_vectors else lowered.ir)
+        final = os.fsencode(safeguards.freeze_packed_loads(lowered.ir) if has_packed_vectors else lowered.ir)
         compiled = self._checked(back_end.finish(final), "our IR")
 
         said = parsed.stderr + optimised.stderr + compiled.stderr
