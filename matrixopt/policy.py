@@ -9,7 +9,8 @@ from matrixopt.ir.ops import Flags, Multiply
 from matrixopt.ir.types import Shape, Type, parse_type
 from matrixopt.options import Options
 from matrixopt.syntax import NAME
-from matrixopt.target import Target, find_target
+from matrixopt.target.detect import find_target
+from matrixopt.target.isa import Target
 
 MAX_ELEMENTS = 1 << 26  # in one matrix: 8192x8192
 MAX_COLUMN_ELEMENTS = 256  # column form unrolls everything, so larger matrices become loops
@@ -22,6 +23,7 @@ class Policy:
     options: Options
     target: Target
     tuned: bool  # otherwise column form
+    is_strict: bool = False  # the function may change the rounding mode, and test for exceptions
 
     @cached_property
     def register_bits(self) -> int:
@@ -41,6 +43,8 @@ class Policy:
         return not self.tuned and all(self.fits_registers(type) for type in types)
 
     def column_lanes(self, element: Type) -> int:
+        if element.is_float and self.target.flushes_denormals:
+            return 1
         return max(1, self.target.column_bits // element.bits)
 
     def is_dot_product(self, product: Multiply) -> bool:
@@ -48,9 +52,13 @@ class Policy:
         element = product.type.element
         multiplies_well = element.is_float or element.bits <= self.target.widest_multiply
         is_eligible = product.shape.size == 1 and product.depth > 1 and product.may_reorder
+        if element.is_float and (self.is_strict or self.target.flushes_denormals):
+            return False
         return is_eligible and multiplies_well and self.follows_opt(product.left.type)
 
     def float_flags(self, type: Type, flags: Flags) -> Flags:
+        if self.is_strict:  # another order would raise other exceptions
+            flags -= {"reassoc"}
         return flags | {"contract"} if type.is_float and self.options.matrix_allow_contract else flags
 
     def as_written(self, shape: Shape) -> Shape:
@@ -64,7 +72,14 @@ def policy_for(definition: Definition, options: Options, tuned: bool) -> Policy:
     target = find_target(definition.module.triple, *(attributes.get(f'"{key}"', "") for key in keys))
     if _is_held_to_256_bits(definition, target) and (not tuned or _passes_wide_vectors(definition)):
         target = replace(target, vector_bits=256)
-    return Policy(options, target, tuned)
+    if target.flushes_denormals and _may_flush_denormals(attributes):
+        target = replace(target, flushes_denormals=False)
+    return Policy(options, target, tuned, is_strict="strictfp" in attributes)
+
+
+def _may_flush_denormals(attributes: dict[str, str]) -> bool:
+    keys = ('"denormal-fp-math-f32"', '"denormal-fp-math"', "denormal_fpenv")  # the last from LLVM 23 on
+    return any("preserve" in attributes.get(key, "") for key in keys)
 
 
 def allow_full_width(definition: Definition, target: Target) -> None:

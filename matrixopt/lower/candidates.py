@@ -12,7 +12,7 @@ from matrixopt.lower.registers import Registers
 from matrixopt.lower.tiling import Tiling, vector_shapes
 from matrixopt.lower.view import View
 from matrixopt.policy import MAX_COLUMN_ELEMENTS, Policy
-from matrixopt.target import Target
+from matrixopt.target.isa import Target
 
 _UNROLLED_VECTORS = 16  # in element-wise work that has no loop
 _STREAM_VECTORS = 4  # in one trip of an element-wise loop

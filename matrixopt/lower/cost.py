@@ -91,7 +91,7 @@ class Meter(Emitter):
                 opcode, type
             )
             if opcode in _SUMS:
-                ready = max(self._ready.get(each, 0) for each in instruction.operands) + self.target.latency
+                ready = max(self._ready.get(each, 0) for each in instruction.operands) + self.target.costs.latency
                 self._ready[instruction] = ready
                 self.work.chain = max(self.work.chain, ready)
         else:  # addressing, which folds away
@@ -139,7 +139,7 @@ class Meter(Emitter):
         return max(1, type.bits / self.policy.register_bits) * (1 + crossing / _CACHE_LINE)
 
     def _slots(self, loaded: Type) -> float:
-        return self.target.wide_load_slots if loaded.bits > 256 else 1
+        return self.target.costs.wide_load_slots if loaded.bits > 256 else 1
 
     def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
         self.work.loads += self._accesses(type, pointer, align) * self._slots(type)

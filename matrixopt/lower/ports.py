@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from matrixopt.ir.values import Value
-from matrixopt.target import Target
+from matrixopt.target.isa import Target
 
 # From a fit to timings of the likely tilings of random products and transposes, on Ice Lake. A slot costs
 # under a cycle because the norm and the charge for each instruction add the rest back.
@@ -63,15 +63,15 @@ class Work:
 
     def _cycles(self, target: Target, chain_share: float) -> float:
         # While 512-bit work is in flight, a third vector port stands idle.
-        vector_ports = target.arithmetic_ports if self.widest > 256 else target.vector_ports
+        vector_ports = target.costs.arithmetic_ports if self.widest > 256 else target.costs.vector_ports
         vector = max(
-            self.arithmetic / target.arithmetic_ports, (self.arithmetic + self.shuffles) / vector_ports
+            self.arithmetic / target.costs.arithmetic_ports, (self.arithmetic + self.shuffles) / vector_ports
         )
         issued = self.instructions - self.folded_loads
         bounds = (
             _ARITHMETIC * vector,
-            (_WIDE_SHUFFLE if self.widest > 256 else _SHUFFLE) * self.shuffles / target.shuffle_ports,
-            (_LOAD * self.loads + _STORE * self.stores) / target.load_ports,
+            (_WIDE_SHUFFLE if self.widest > 256 else _SHUFFLE) * self.shuffles / target.costs.shuffle_ports,
+            (_LOAD * self.loads + _STORE * self.stores) / target.costs.load_ports,
             issued / _ISSUE_WIDTH,
             self.chain * chain_share,
         )

@@ -10,7 +10,7 @@ from matrixopt.lower.permute import SEGMENT_BITS
 from matrixopt.lower.product import Product
 from matrixopt.lower.tiling import Tiling, cut, vector_shapes
 from matrixopt.lower.view import View
-from matrixopt.target import Target
+from matrixopt.target.isa import Target
 
 _UNROLLED_STEPS = 160  # vector multiply-adds in a product that has no loop at all
 _UNROLLED_TILE_STEPS = 64  # in a tile that has no loop over k
@@ -49,7 +49,7 @@ def _gains_by_mixing(product: Product, lanes: int, target: Target) -> bool:
     if target.multiplies_by_lane:
         return 1 < lanes <= STEPS
     # With one full-width strip, each multiply-add has a broadcast load of its own.
-    is_slow = target.wide_load_slots > 1 and lanes * product.element.bits > 256 and product.element.is_float
+    is_slow = target.costs.wide_load_slots > 1 and lanes * product.element.bits > 256 and product.element.is_float
     return is_slow and lanes // 2 < rows <= lanes and columns > 1
 
 
@@ -75,13 +75,13 @@ def _packings(product: Product, vector: Shape, target: Target) -> list[Tiling]:
     if packed.unroll is None:  # LLVM would hoist the whole panel into registers, and spill it
         return [direct]
     # Past the first cache a strided panel misses, which the cost model cannot see.
-    is_large = left.shape.size * product.element.bits // 8 > target.level1_bytes
+    is_large = left.shape.size * product.element.bits // 8 > target.costs.level1_bytes
     return [packed] if is_large and product.shape.columns >= 4 * direct.tile.columns else [direct, packed]
 
 
 def _is_scattered(right: Matrix, target: Target) -> bool:
     """Each step of k would fetch a line from beyond the second cache, and use little of it."""
-    is_large = right.shape.size * right.element.bits // 8 > target.level2_bytes // 2
+    is_large = right.shape.size * right.element.bits // 8 > target.costs.level2_bytes // 2
     return is_large and right.runs_across and right.shape.columns > 1
 
 
@@ -108,18 +108,18 @@ def _register_tile(
         key=lambda tile: _loop_cycles(product, tile, vector, target),
     )
     tile = Shape(best.rows * vector.rows, best.columns * vector.columns)
-    ways = max(1, min(target.arithmetic_ports * target.latency // best.size, depth // 4))
+    ways = max(1, min(target.costs.arithmetic_ports * target.costs.latency // best.size, depth // 4))
     ways = ways if product.element.is_float and product.may_reorder else 1
     tiling = Tiling(tile, vector, ways=ways, batch=batch if batch > 1 else None)
     if count.size * depth * (1 if product.element.is_float else 2) <= _UNROLLED_STEPS:
         return replace(tiling, is_looped=False)
     unroll = max(batch, min(STEPS, vector.size) if is_shuffled else 1, -(-_LOOP_BODY_STEPS // best.size))
-    if depth >= _LONG_DEPTH and product.right.shape.size * product.element.bits > 8 * target.level1_bytes:
+    if depth >= _LONG_DEPTH and product.right.shape.size * product.element.bits > 8 * target.costs.level1_bytes:
         unroll = max(unroll, _LONG_UNROLL)  # keeps more misses in flight
     unroll = -(-unroll // ways) * ways
     has_loop = best.size * depth > _UNROLLED_TILE_STEPS and depth > 2 * unroll
     # A block of the right factor stays in cache while each panel of the left one passes over it.
-    columns = max(_LEAST_BLOCK, target.level2_bytes * 4 // (depth * product.element.bits))
+    columns = max(_LEAST_BLOCK, target.costs.level2_bytes * 4 // (depth * product.element.bits))
     tiles = columns // tile.columns
     return replace(tiling, block=tiles * tile.columns, unroll=unroll if has_loop else None)
 
@@ -142,16 +142,16 @@ def _fitting_tiles(
 def _loop_cycles(product: Product, tile: Shape, vector: Shape, target: Target) -> float:
     """For all tiles of this many vectors."""
     count, is_shuffled = product.shape.tiles(vector), vector.columns > 1
-    slots = target.wide_load_slots if vector.size * product.element.bits > 256 else 1
+    slots = target.costs.wide_load_slots if vector.size * product.element.bits > 256 else 1
     price = target.multiply_add_slots(product.element, "contract" in product.flags)
     total = 0.0
     for down, strips in cut(count.rows, tile.rows, 1):
         for across, spans in cut(count.columns, tile.columns, 1):
             work = price * strips * spans + 1.5 * spans * is_shuffled
             loads = (1.5 * strips + spans * (0.6 if is_shuffled else 1)) * slots
-            step = max(work / target.arithmetic_ports, loads / target.load_ports)
-            step = max(step, target.latency if product.element.is_float else 1) + 0.06 * loads
-            total += down * across * (product.depth * step + 2 * target.latency)
+            step = max(work / target.costs.arithmetic_ports, loads / target.costs.load_ports)
+            step = max(step, target.costs.latency if product.element.is_float else 1) + 0.06 * loads
+            total += down * across * (product.depth * step + 2 * target.costs.latency)
     return total
 
 
