@@ -4,25 +4,27 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from matrixopt.analysis.shapes import matrix_type, propagate_shapes, verify_shapes
+from matrixopt.analysis.work import calls_matrix_intrinsic, may_hold_matrices
 from matrixopt.ir.function import Function
 from matrixopt.ir.module import Definition, Module
 from matrixopt.ir.ops import Access, is_intrinsic
 from matrixopt.ir.reader import read_function, write_function
 from matrixopt.lower.function import lower_function
+from matrixopt.lower.fusion import Judge
 from matrixopt.lower.homes import plan_homes
 from matrixopt.lower.prepare import subscripted_vectors
 from matrixopt.options import Options
 from matrixopt.policy import MAX_ELEMENTS, Policy, policy_for
 from matrixopt.report.graph import Graph
 from matrixopt.report.picture import write_picture
-from matrixopt.syntax import NAME
 from matrixopt.transforms.chains import order_chains
-from matrixopt.transforms.fusion import fuse
+from matrixopt.transforms.coroutines import align_coroutine_frames
 from matrixopt.transforms.hazards import avoid_hazards
 from matrixopt.transforms.layout import swap_layout
+from matrixopt.transforms.races import announce_accesses
 from matrixopt.transforms.reuse import reuse_results
 from matrixopt.transforms.subscripts import narrow_stores
 from matrixopt.transforms.transposes import optimize_transposes
@@ -30,8 +32,6 @@ from matrixopt.transforms.unreachable import clear_unreachable
 
 _INTRINSIC = re.compile(r"@llvm\.matrix\.(?:multiply|transpose|column\.major\.(?:load|store))\.v\d")
 _DECLARATION = re.compile(r"\n(?:; Function Attrs:.*\n)?declare [^@\n]*@llvm\.matrix\..*")
-# Cheap to test, and true of every function whose vectors we might adopt as matrices.
-_WIDE_VECTOR = re.compile(rf"element <\d+ x .*, i\d+ %{NAME}(?:\n|, !)|store <\d\d+ x |<\d{{4,}} x ")
 
 
 class Observer:
@@ -82,7 +82,17 @@ def _optimize_transposes(function: Function, policy: Policy, run: _Run) -> None:
         run.observer.show(f"Dump after matrix transpose optimization:\n{function}")
 
 
+def _mark_fused(function: Function, policy: Policy, run: _Run) -> None:
+    """The marks are for people and tests to read. Lowering asks the judge again."""
+    deferred = Judge(function, policy, propagate_shapes(function, policy)).decide().deferred
+    for instruction in function.instructions():
+        instruction.metadata.pop("matrixopt.fused", None)
+        if instruction in deferred:
+            instruction.metadata["matrixopt.fused"] = "!{}"
+
+
 def _lower(function: Function, policy: Policy, run: _Run) -> None:
+    announce_accesses(function)
     homes = plan_homes(function, policy)
     graph = Graph(function, policy, homes) if run.observer.wants_graphs else None
     outcomes = lower_function(function, policy, homes, run.schedules[policy])
@@ -106,18 +116,17 @@ _STEPS: dict[str, tuple[Step, str]] = {
     "matrix-reuse": (_transform(reuse_results), "compute repeated and loop-invariant operations once"),
     "matrix-chains": (_transform(order_chains), "multiply chains in their cheapest order, where flags allow"),
     "matrix-subscripts": (_transform(narrow_stores), "store only the elements that changed"),
-    "matrix-fuse": (_transform(fuse), "mark what is to be computed inside its user"),
+    "matrix-fuse": (_mark_fused, "mark what lowering would compute inside its user"),
     "matrix-lower": (_lower, "replace matrix operations with vector code"),
     "dot-matrix": (_draw, "draw each function's matrix expressions in matrix.FUNCTION.dot"),
 }
 _READ_ONLY = ("print<matrix-shapes>", "dot-matrix")
-_COLUMN_FORM = ("matrix-transposes", "matrix-fuse", "matrix-lower")
+_COLUMN_FORM = ("matrix-transposes", "matrix-lower")
 _TUNED = (
     "matrix-subscripts",
     "matrix-transposes",
     "matrix-reuse",
     "matrix-chains",
-    "matrix-fuse",
     "matrix-lower",
 )
 
@@ -145,7 +154,10 @@ def run_pass(name: str, text: str, options: Options, observer: Observer) -> str:
     """From LLVM's canonical print of a verified module to valid text: the same object if nothing changed."""
     chosen, module, run = PASSES[name], Module(text), _Run(observer)
     tuned = bool(module.triple) if chosen.tuned is None else chosen.tuned
-    lowers, changed = "matrix-lower" in chosen.steps, False
+    lowers = "matrix-lower" in chosen.steps
+    changed = lowers and align_coroutine_frames(module)
+    if name.endswith("<minimal>"):
+        options = replace(options, fuse_matrix=False)
     for function, policy in _matrix_functions(module, options, tuned):
         if policy.is_row_major:
             swap_layout(function)
@@ -167,12 +179,12 @@ def run_pass(name: str, text: str, options: Options, observer: Observer) -> str:
 
 def _matrix_functions(module: Module, options: Options, tuned: bool) -> Iterator[tuple[Function, Policy]]:
     for definition in module.definitions:
-        if "@llvm.matrix." in definition.body or (
-            tuned and " x " in definition.body and _WIDE_VECTOR.search(definition.body)
-        ):
-            function, policy = read_function(definition), policy_for(definition, options, tuned)
+        if may_hold_matrices(definition) if tuned else calls_matrix_intrinsic(definition):
+            function = read_function(definition)
+            policy = policy_for(function, options, tuned)
             _check(function)
-            if propagate_shapes(function, policy) or subscripted_vectors(function, policy):
+            is_sanitized = "sanitize_thread" in definition.attributes
+            if is_sanitized or propagate_shapes(function, policy) or subscripted_vectors(function, policy):
                 clear_unreachable(function)
                 yield function, policy
 

@@ -4,9 +4,11 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from matrixopt.ir.function import Function
 from matrixopt.ir.module import Definition
-from matrixopt.ir.ops import Flags, Multiply
+from matrixopt.ir.ops import FAST_MATH, Elementwise, Flags, Multiply
 from matrixopt.ir.types import Shape, Type, parse_type
+from matrixopt.ir.values import Instruction
 from matrixopt.options import Options
 from matrixopt.syntax import NAME
 from matrixopt.target.detect import find_target
@@ -56,6 +58,11 @@ class Policy:
             return False
         return is_eligible and multiplies_well and self.follows_opt(product.left.type)
 
+    def would_flush_denormals(self, instruction: Instruction) -> bool:
+        """Floating-point arithmetic on more than a register, which the back end would give to vectors."""
+        is_wide = instruction.type.bits > self.register_bits
+        return self.target.flushes_denormals and is_wide and _is_float_arithmetic(instruction)
+
     def float_flags(self, type: Type, flags: Flags) -> Flags:
         if self.is_strict:  # another order would raise other exceptions
             flags -= {"reassoc"}
@@ -66,20 +73,30 @@ class Policy:
         return shape.transposed if self.is_row_major else shape
 
 
-def policy_for(definition: Definition, options: Options, tuned: bool) -> Policy:
+def policy_for(function: Function, options: Options, tuned: bool) -> Policy:
+    definition = function.definition
     attributes = definition.attributes
     keys = ("target-cpu", "target-features", "tune-cpu", "prefer-vector-width")
     target = find_target(definition.module.triple, *(attributes.get(f'"{key}"', "") for key in keys))
     if _is_held_to_256_bits(definition, target) and (not tuned or _passes_wide_vectors(definition)):
         target = replace(target, vector_bits=256)
-    if target.flushes_denormals and _may_flush_denormals(attributes):
+    if target.flushes_denormals and _may_flush_denormals(function):
         target = replace(target, flushes_denormals=False)
     return Policy(options, target, tuned, is_strict="strictfp" in attributes)
 
 
-def _may_flush_denormals(attributes: dict[str, str]) -> bool:
+def _may_flush_denormals(function: Function) -> bool:
+    """An attribute says so or, as LLVM's vectorisers take it, all the arithmetic is `fast`."""
     keys = ('"denormal-fp-math-f32"', '"denormal-fp-math"', "denormal_fpenv")  # the last from LLVM 23 on
-    return any("preserve" in attributes.get(key, "") for key in keys)
+    if any("preserve" in function.definition.attributes.get(key, "") for key in keys):
+        return True
+    arithmetic = [each for each in function.instructions() if _is_float_arithmetic(each)]
+    return all(each.flags >= FAST_MATH for each in arithmetic if isinstance(each, Multiply | Elementwise))
+
+
+def _is_float_arithmetic(instruction: Instruction) -> bool:
+    is_arithmetic = instruction.opcode in ("multiply", "fadd", "fsub", "fmul", "llvm.fmuladd", "llvm.fma")
+    return is_arithmetic and instruction.type.is_float
 
 
 def allow_full_width(definition: Definition, target: Target) -> None:

@@ -1,33 +1,16 @@
 """Whether two accesses can touch the same bytes, and whether an instruction can write to them."""
 
-import re
 from typing import NamedTuple
 
-from matrixopt import syntax
+from matrixopt.ir.addresses import split_constant_address
+from matrixopt.ir.constants import integer_value
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Access, Address, Call, Load, Store
-from matrixopt.ir.reader import constant_offset
-from matrixopt.ir.values import (
-    Argument,
-    Constant,
-    Instruction,
-    Value,
-    identity,
-    integer_value,
-)
+from matrixopt.ir.ops import Access, Address, Alloca, Call, Load, Store
+from matrixopt.ir.values import Argument, Constant, Instruction, Value, identity
+from matrixopt.syntax import word_set
 
-_CALLS = frozenset({"call", "tail", "notail", "musttail", "invoke", "callbr"})
 # An atomic load or a fence can make another thread's writes visible; an exit from a handler frees its object.
-_WRITE_ANYWHERE = _CALLS | {
-    "load",
-    "store",
-    "fence",
-    "atomicrmw",
-    "cmpxchg",
-    "va_arg",
-    "catchpad",
-    "catchret",
-}
+_WRITE_ANYWHERE = word_set("load store fence atomicrmw cmpxchg va_arg catchpad catchret")
 _HINTS = ("@llvm.assume", "@llvm.experimental.noalias.scope.decl")
 _ERRNO_BYTES = 4
 
@@ -70,7 +53,7 @@ class Aliasing:
     def origin(self, pointer: Value) -> tuple[Value, int | None]:
         """The pointer that this one is an offset from, and the offset if it is constant."""
         chain = []
-        while pointer not in self._origins and (step := _step_back(pointer)):
+        while pointer not in self._origins and (step := self._step_back(pointer)):
             chain.append((pointer, step[1]))
             pointer = step[0]
         base, total = self._origins.get(pointer, (pointer, 0))
@@ -91,13 +74,11 @@ class Aliasing:
             return False
         if isinstance(writer, Store):
             return self.may_overlap(self.region(writer), region)
-        if self.returns_twice(writer):
-            return True
         if not isinstance(writer, Call):
             return not self._is_private(region.base)
-        if writer.callee == "@llvm.stackrestore" or writer.callee.startswith("@llvm.stackrestore."):
+        if writer.returns_twice or writer.callee.startswith("@llvm.stackrestore"):
             return True
-        kinds = self._written_kinds(writer)
+        kinds = set(writer.writes)
         if (region.size or 0) > _ERRNO_BYTES:
             kinds.discard("errnomem")
         if kinds - {"argmem"} and not self._is_private(region.base):
@@ -107,21 +88,10 @@ class Aliasing:
             self.may_overlap(Region(self.origin(pointer)[0], None, None), region) for pointer in pointers
         )
 
-    def returns_twice(self, instruction: Instruction) -> bool:
-        """Like `setjmp`: any code that follows it may have run by the time that it returns."""
-        return instruction.opcode in _CALLS and self.module.call_has(instruction, "returns_twice")
-
-    def _written_kinds(self, call: Call) -> set[str]:
-        """Which of `argmem`, `errnomem` and `other` the call may write."""
-        kinds = {"argmem", "errnomem", "other"}
-        if call.template.endswith("]"):  # an operand bundle may have effects of its own
-            return kinds
-        for group in (call.attribute_group, self.module.functions.get(call.callee, "")):
-            if effects := self.module.attributes(group).get("memory"):
-                pairs = (effect.rpartition(": ") for effect in effects[1:-1].split(", "))
-                access = {kind or "other": how for kind, _, how in pairs}
-                kinds = {kind for kind in kinds if "write" in access.get(kind, access.get("other", ""))}
-        return kinds
+    def _step_back(self, pointer: Value) -> tuple[Value, int | None] | None:
+        if isinstance(pointer, Address):
+            return pointer.operands[0], pointer.offset
+        return split_constant_address(self.module.layout, pointer) if isinstance(pointer, Constant) else None
 
     def _variable(self, base: Value) -> str | None:
         return self.module.variables.get(base.text) if isinstance(base, Constant) else None
@@ -144,7 +114,7 @@ class Aliasing:
 def _is_local(base: Value) -> bool:
     if isinstance(base, Argument):
         return any(word == "noalias" or word.startswith("byval") for word in base.attributes)
-    return isinstance(base, Instruction) and base.opcode == "alloca"
+    return isinstance(base, Alloca)
 
 
 def _escapes(base: Value) -> bool:
@@ -159,14 +129,3 @@ def _escapes(base: Value) -> bool:
             elif not isinstance(user, Access) or (isinstance(user, Store) and user.value is pointer):
                 return True
     return False
-
-
-def _step_back(pointer: Value) -> tuple[Value, int | None] | None:
-    if isinstance(pointer, Address):
-        return pointer.operands[0], pointer.offset
-    if isinstance(pointer, Constant) and (
-        match := re.fullmatch(r"getelementptr [a-z ]*\((.*)\)", pointer.text)
-    ):
-        parts = syntax.split(match[1])
-        return Constant(pointer.type, syntax.split_operand(parts[1])[1]), constant_offset(parts)
-    return None

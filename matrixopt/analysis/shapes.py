@@ -62,6 +62,23 @@ def operand_shapes(instruction: Instruction, shape: Shape) -> Iterator[tuple[Val
             yield from ((each, shape) for each in instruction.operands if each.type.lanes)
 
 
+def is_read_flat(value: Value, shapes: Shapes) -> bool:
+    """Some user needs its lanes in their plain order: it has no shape or another, or a run-time index."""
+
+    def reads_flat(user: Instruction) -> bool:
+        if ops.has_runtime_index(user):
+            return True
+        if isinstance(user, Extract):
+            return False
+        if user not in shapes:
+            return True
+        return any(
+            each is value and shape != shapes[value] for each, shape in operand_shapes(user, shapes[user])
+        )
+
+    return any(map(reads_flat, value.users))
+
+
 def is_splat_part(instruction: Value) -> bool:
     """A splat, or the `insertelement` that feeds one. It is a scalar in all but name."""
     if isinstance(instruction, Insert) and instruction.users:
@@ -155,6 +172,8 @@ class _Propagation:
             return True
         if not self.policy.tuned:
             return False
+        if self.policy.would_flush_denormals(instruction):
+            return True
         if isinstance(instruction, Store):
             return type.bits > 16 * self.policy.register_bits and not isinstance(instruction.value, Shuffle)
         subscripts = [instruction, *(user for user in instruction.users if isinstance(user, Extract))]

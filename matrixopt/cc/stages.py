@@ -36,8 +36,6 @@ _BACK_END_ONLY = (
 )
 _NOT_PREPROCESSED = r"-x (?:ir|pcm|ast|precompiled-header) .*|-fmodules|-fmodule-file=.*|-fprebuilt-module.*"
 
-# An intrinsic, a subscript, or a vector that is no register's: all that the front end makes of matrices.
-_MATRIX_CODE = r"@llvm\.matrix\.|element <\d+ x .*, i\d+ %|<\d\d+ x |<\d x x86_fp80>"
 _CLANGS_REMARK = (
     rb"(?m)^.*remark: .*Lowered with (?:.*\n)*?.*lower-matrix-intrinsics\].*\n(?:[ \x1b].*\n){0,2}"
 )
@@ -124,10 +122,12 @@ class Compilation:
         """clang takes as long to load as to compile a small file, so each stage starts one stage early."""
         front_end, on_ir = self._start(self._front_end()), self._on_ir()
         optimiser = self._start(self._first_optimisation(on_ir))
+        from matrixopt.analysis.work import has_matrix_code  # while clang works
+
         parsed = front_end.finish(self._stdin)
         if parsed.status:
             return parsed
-        if not re.search(_MATRIX_CODE, ir := self._read_scratch()):
+        if not has_matrix_code(ir := self._read_scratch()):
             return None
         if self._record_file and self._command.last("-opt-record-format (.*)", "yaml") != "yaml":
             raise MatrixOptError("we write optimisation records only as YAML")

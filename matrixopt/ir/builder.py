@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from matrixopt.ir.constants import additive_identity, integer_value, number, poison
 from matrixopt.ir.module import Module
 from matrixopt.ir.ops import (
     FAST_MATH,
@@ -15,43 +16,11 @@ from matrixopt.ir.ops import (
     branch,
     typed,
 )
-from matrixopt.ir.types import I1, I8, I32, I64, VOID, Type, vector_of
-from matrixopt.ir.values import (
-    HOLE,
-    Block,
-    Constant,
-    Instruction,
-    Value,
-    integer_value,
-    poison,
-)
+from matrixopt.ir.types import I1, I8, I32, I64, PTR, VOID, Type, vector_of
+from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value
 
 Mask = Sequence[int | None]
 LoopBody = Callable[[Value, list[Value]], list[Value]]
-
-_NEGATIVE_ZERO = {
-    "x86_fp80": "0xK80000000000000000000",
-    "fp128": "0xL00000000000000008000000000000000",
-    "ppc_fp128": "0xM80000000000000000000000000000000",
-}
-
-
-def number(type: Type, value: int) -> Constant:
-    half = 1 << type.bits - 1
-    return Constant(type, str((value + half) % (2 * half) - half))
-
-
-def uniform(type: Type, text: str) -> Constant:
-    return Constant(type, f"splat ({type.element} {text})")
-
-
-def additive_identity(element: Type) -> str:
-    """For floats this is -0.0: adding +0.0 would turn a sum of -0.0 into +0.0."""
-    return _NEGATIVE_ZERO.get(element.text, "-0.0") if element.is_float else "0"
-
-
-def lane_mask(lanes: Sequence[bool]) -> Constant:
-    return Constant.vector(I1, ("true" if lane else "false" for lane in lanes))
 
 
 def _constant_lanes(value: Value) -> Sequence[str] | None:
@@ -67,6 +36,17 @@ class Builder:
         self.before: Instruction | None = None
         self.location: str | None = None
         self.new_blocks: list[Block] = []
+
+    @staticmethod
+    def before_instruction(module: Module, instruction: Instruction) -> "Builder":
+        """For straight-line code just ahead of the instruction, at its source location."""
+        builder = Builder(module, instruction.block)
+        builder.before, builder.location = instruction, instruction.metadata.get("dbg")
+        return builder
+
+    @property
+    def index_type(self) -> Type:
+        return self.module.layout.index_type()
 
     def insert(self, instruction: Instruction) -> Value:
         if self.location is not None:
@@ -129,7 +109,7 @@ class Builder:
         element = left.type.element
         if total is not None and element.is_float and "contract" in flags:
             return self.apply(Operation("llvm.fmuladd", element, flags), left, right, total)
-        product = self.binary("fmul" if element.is_float else "mul", left, right, *flags)
+        product = self.apply(Operation("fmul" if element.is_float else "mul", element, flags), left, right)
         return product if total is None else self.add(total, product, flags)
 
     def add(self, left: Value, right: Value, flags: Flags) -> Value:
@@ -211,13 +191,38 @@ class Builder:
         past = self.address(I8, pointer, number(type, align - 1))
         return self.call(pointer.type, "@llvm.ptrmask", [past, number(type, -align)])
 
-    def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
+    def load(
+        self, type: Type, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
+    ) -> Value:
+        """`nontemporal` is the metadata node of that hint."""
         template = f"load {'volatile ' if volatile else ''}{type}, {pointer.type} {HOLE}, align {align}"
-        return self.emit(type, template, [pointer], "col.load" if type.lanes else None)
+        load = Instruction("load", type, template, [pointer], "col.load" if type.lanes else None)
+        return self._access(load, nontemporal)
 
-    def store(self, value: Value, pointer: Value, align: int, volatile: bool = False) -> None:
+    def store(
+        self, value: Value, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
+    ) -> None:
         template = f"store {'volatile ' if volatile else ''}{typed([value, pointer])}, align {align}"
-        self.emit(VOID, template, [value, pointer])
+        self._access(Instruction("store", VOID, template, [value, pointer]), nontemporal)
+
+    def _access(self, access: Instruction, nontemporal: str | None) -> Value:
+        if nontemporal:
+            access.metadata["nontemporal"] = nontemporal
+        return self.insert(access)
+
+    def pointer_variable(self, name: str) -> Value:
+        """Stack memory for one pointer."""
+        return self.emit(PTR, f"alloca ptr, align {self._pointer_alignment}", [], name)
+
+    def load_pointer(self, address: Value) -> Value:
+        return self.load(PTR, address, self._pointer_alignment)
+
+    def store_pointer(self, pointer: Value, address: Value) -> None:
+        self.store(pointer, address, self._pointer_alignment)
+
+    @property
+    def _pointer_alignment(self) -> int:
+        return self.index_type.bits // 8
 
     def masked_load(self, type: Type, pointer: Value, align: int, mask: Constant) -> Value:
         arguments = f"{pointer.type} align {align} {HOLE}, {mask.type} {mask.text}, {type} zeroinitializer"
@@ -233,16 +238,21 @@ class Builder:
         self.new_blocks.append(block)
         self.block = block
 
-    def when(self, condition: Value, name: str, body: Callable[[], None]) -> None:
-        """Runs the body on a condition that seldom holds."""
-        taken, after = Block(name), Block(f"{name}.done")
+    def when(self, condition: Value, name: str, body: Callable[[], list[Value] | None]) -> list[Value]:
+        """Runs the body on a condition that seldom holds. The values that it gives are poison otherwise."""
+        skipped, taken, after = self.block, Block(name), Block(f"{name}.done")
         jump = branch(condition, taken, after)
         jump.metadata["prof"] = '!{!"branch_weights", i32 1, i32 2000}'
         self.insert(jump)
         self.start_block(taken)
-        body()
+        results = body() or []
         self.insert(branch(after))
+        merged = [Phi(result.type) for result in results]
+        for phi, result in zip(merged, results, strict=True):
+            phi.add_incoming(result, self.block)
+            phi.add_incoming(poison(result.type), skipped)
         self.start_block(after)
+        return [self.insert(phi) for phi in merged]
 
     def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
         """Runs the body for 0, `step`, ... at least once, and gives the values that it carries out."""

@@ -26,6 +26,11 @@ class Function:
         for block in list(self.blocks):
             yield from block
 
+    @property
+    def has_funclets(self) -> bool:
+        """It handles exceptions as MSVC and WebAssembly do."""
+        return any(each.opcode in ("catchpad", "cleanuppad") for each in self.instructions())
+
     def split_edge(self, source: Block, target: Block) -> Block:
         """A new block that every edge from `source` to `target` goes through."""
         middle = Block("edge")

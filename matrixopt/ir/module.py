@@ -7,7 +7,7 @@ from typing import NamedTuple
 from matrixopt import syntax
 from matrixopt.ir.layout import DataLayout
 from matrixopt.ir.types import PTR
-from matrixopt.ir.values import Constant, Instruction
+from matrixopt.ir.values import Constant
 from matrixopt.syntax import NAME, escape, unescape
 
 _ATTRIBUTE = re.compile(r'("[^"]*")(?:="([^"]*)")?|(\w+)(\([^)]*\)|=\d+)?')
@@ -66,12 +66,6 @@ class Definition:
         before, _, after = self._split_header()
         self.header = f"{before}{' ' + self.module.add_attributes(merged) if merged else ''}{after}"
 
-    def set_personality(self, symbol: str) -> None:
-        *words, brace = syntax.split(self.header[:-2], " ") + ["{"]
-        first_attachment = next((n for n, word in enumerate(words) if word.startswith("!")), len(words))
-        words.insert(first_attachment, f"personality ptr {symbol}")
-        self.header = " ".join([*words, brace])
-
     def __str__(self) -> str:
         return f"{self.header}\n{self.body}}}\n"
 
@@ -93,7 +87,7 @@ class Module:
         self._between.append(text[position:])
         self._top_level = "\n" + "".join(self._between)
         self.triple = self._directive("triple")
-        self.layout = DataLayout(self._directive("datalayout"))
+        self.layout = DataLayout(self._directive("datalayout"), lambda: self.named_types)
 
     def _directive(self, name: str) -> str:
         match = re.search(rf'\ntarget {name} = "(.*)"', self._top_level)
@@ -140,12 +134,6 @@ class Module:
             self._attributes[group] = {key or word: value or rest for key, value, word, rest in found}
         return self._attributes[group]
 
-    def call_has(self, call: Instruction, attribute: str) -> bool:
-        """The call says so, or the function that it calls does."""
-        groups = re.findall(r" (#\d+)", re.sub(r'"[^"]*"', "", call.template))
-        groups += (self.functions.get(name, "") for name in re.findall(rf"(@{NAME})\(", call.template))
-        return any(attribute in self.attributes(group) for group in groups)
-
     def metadata_field(self, node: str | None, field: str) -> str | None:
         match = re.search(rf'[( ]{field}: ("[^"]*"|[^,)]+)', self._metadata.get(node or "", ""))
         return match[1] if match else None
@@ -184,6 +172,11 @@ class Module:
     def declare(self, name: str, prototype: str) -> None:
         if name not in self.functions:
             self._add(name, f"declare {prototype}")
+
+    def define(self, name: str, definition: str) -> None:
+        """Add a function of ours, unless an earlier run has."""
+        if name not in self.functions:
+            self._add(name, definition)
 
     def _add(self, name: str, text: str) -> str:
         """Add `text`, whose hole is for `name`, unless the same text is there under another name."""

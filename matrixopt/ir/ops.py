@@ -1,10 +1,12 @@
 """The instructions that the passes look inside."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from matrixopt.ir.types import VOID, Shape, Type, vector_of
-from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value, integer_value
+from matrixopt.ir.addresses import Displacement
+from matrixopt.ir.constants import integer_value
+from matrixopt.ir.types import I1, VOID, Shape, Type, vector_of
+from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value
 from matrixopt.syntax import word_set
 
 Flags = frozenset[str]
@@ -12,7 +14,7 @@ Flags = frozenset[str]
 FAST_MATH = frozenset({"reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"})
 INTEGER_DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
 BINARY = INTEGER_DIVISIONS | word_set("add sub mul shl lshr ashr and or xor fadd fsub fmul fdiv frem")
-CASTS = word_set("trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp bitcast")
+CASTS = word_set("trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp bitcast ptrtoint inttoptr")
 COMPARISONS = frozenset({"icmp", "fcmp"})
 LANEWISE_INTRINSICS = frozenset(
     f"llvm.{name}"
@@ -22,7 +24,8 @@ LANEWISE_INTRINSICS = frozenset(
         "sadd.sat uadd.sat ssub.sat usub.sat"
     )
 )
-FUSED = "matrixopt.fused"  # metadata on an instruction that is best computed inside its users
+CONSTRAINED = "llvm.experimental.constrained."
+ALL_MEMORY = frozenset({"argmem", "errnomem", "other"})  # the kinds that a call's attributes tell apart
 
 
 def spell(flags: Flags) -> str:
@@ -42,9 +45,14 @@ class Operation:
     element: Type  # of the result
     flags: Flags = frozenset()
     predicate: str = ""
+    constraints: tuple[str, ...] = ()  # the metadata of a constrained intrinsic, such as `round.dynamic`
 
     def template(self, result: Type, operands: Sequence[Value]) -> str:
         flags = spell(self.flags)
+        if self.constraints:
+            callee = self._constrained_callee(result, operands[0].type)
+            metadata = "".join(f', metadata !"{each}"' for each in self.constraints)
+            return f"call {flags}{result} @{callee}({typed(operands)}{metadata}) strictfp"
         if self.opcode in LANEWISE_INTRINSICS:
             return f"call {flags}{result} @{self.opcode}.{result.mangled}({typed(operands)})"
         if self.opcode in CASTS:
@@ -54,9 +62,14 @@ class Operation:
             return f"{self.opcode} {flags}{predicate}{operands[0].type} {HOLE}, {HOLE}"
         return f"{self.opcode} {flags}{typed(operands)}"
 
+    def _constrained_callee(self, result: Type, operand: Type) -> str:
+        name = self.opcode.removeprefix("llvm.")
+        overloads = [operand] if result is operand or name.startswith("fcmp") else [result, operand]
+        return ".".join([CONSTRAINED + name, *(each.mangled for each in overloads)])
+
 
 class Elementwise(Instruction):
-    """Lane n of the result depends on lane n of each vector operand, and on any scalar ones."""
+    """Arithmetic, a comparison, a cast or a select, on scalars or lane by lane on vectors."""
 
     __match_args__ = ("opcode", "operands")
 
@@ -155,6 +168,16 @@ class Access(Instruction):
     def is_plain(self) -> bool:
         """An ordinary `load` or `store`, whose elements have addresses of their own."""
         return self.shape is None and not self.volatile and not self.accessed_type.is_bit_packed
+
+    @property
+    def nontemporal(self) -> str | None:
+        """The metadata node of that hint."""
+        return self.metadata.get("nontemporal")
+
+    @property
+    def must_happen_once(self) -> bool:
+        """Exactly once, and in its place: it is volatile, or each of its columns is packed bits."""
+        return self.volatile or self.accessed_type.element is I1
 
     @property
     def is_dense(self) -> bool:
@@ -259,16 +282,38 @@ def phis(block: Block) -> Iterator[Phi]:
 
 
 class Address(Instruction):
-    """A `getelementptr`; its first operand is the base."""
+    """A `getelementptr`. Operands: the base, then the indices."""
 
-    offset: int | None = None  # in bytes, where that is plain to see
+    displacement: Displacement | None = None
+
+    @property
+    def offset(self) -> int | None:
+        """In bytes, if it is constant."""
+        return self.displacement.offset if self.displacement and not self.displacement.scales else None
+
+
+class Alloca(Instruction):
+    size: int | None = None  # in bytes; None if the count is a run-time value
 
 
 class Call(Instruction):
-    """A direct call; the arguments are its first operands."""
+    """A `call`, `invoke` or `callbr`."""
 
-    callee = ""
-    attribute_group = ""
+    callee = ""  # empty if it is indirect, or inline assembly
+    attributes: Mapping[str, str] = {}  # the call's own and its callee's
+    reads = writes = ALL_MEMORY  # narrowed only where the arguments are the first operands
+    is_assembly = False
+
+    @property
+    def returns_twice(self) -> bool:
+        """Like `setjmp`: any code that follows it may have run by the time that it returns."""
+        return "returns_twice" in self.attributes
+
+    @property
+    def may_not_return(self) -> bool:
+        """It may throw, `longjmp`, suspend a coroutine, end the thread or take the caller's place."""
+        always_returns = "nounwind" in self.attributes and "willreturn" in self.attributes
+        return not always_returns or self.opcode == "musttail"
 
 
 def branch(*operands: Value) -> Instruction:

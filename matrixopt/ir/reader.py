@@ -6,19 +6,13 @@ from itertools import takewhile
 
 from matrixopt import syntax
 from matrixopt.ir import ops
+from matrixopt.ir.addresses import displacement
+from matrixopt.ir.calls import describe_call
+from matrixopt.ir.constants import integer_value
 from matrixopt.ir.function import Function
 from matrixopt.ir.module import Definition
 from matrixopt.ir.types import I1, LABEL, UNKNOWN, VOID, Shape, Type, parse_type
-from matrixopt.ir.values import (
-    HOLE,
-    Argument,
-    Block,
-    Constant,
-    DebugRecord,
-    Instruction,
-    Value,
-    integer_value,
-)
+from matrixopt.ir.values import HOLE, Argument, Block, Constant, DebugRecord, Instruction, Value
 from matrixopt.syntax import NAME, split, split_operand
 
 _FLAGS = ops.FAST_MATH | {"fast", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign"}
@@ -29,7 +23,9 @@ _INSTRUCTION = re.compile(
 _LOCAL = re.compile(rf'blockaddress\(@{NAME}, %{NAME}\)|%{NAME}|"[^"]*"')
 _CALLEE = re.compile(rf"(@{NAME})\((.*)\)")
 _MATRIX_INTRINSIC = re.compile(r"@llvm\.matrix\.(multiply|transpose|column\.major\.(?:load|store))\.")
-_MANGLED = re.compile(r"@(llvm\.[\w.]+)\.v\d+\w+")
+_MANGLED = re.compile(r"@(llvm\.[\w.]+)\.(?:v\d+)?(?:b?f|i)\d+")
+_CONSTRAINED = re.compile(rf"@{ops.CONSTRAINED}(\w+)\.")
+_CALLS = frozenset({"call", "tail", "notail", "musttail", "invoke", "callbr"})
 
 # A struct type and a value may share a spelling. A value follows its own type, and a type does not.
 _BEFORE_TYPE = re.compile(
@@ -52,15 +48,6 @@ def write_function(function: Function) -> None:
             function.module.new_labels[function.name, label] = spellings[block]
 
 
-def constant_offset(parts: Sequence[str]) -> int | None:
-    """The bytes that a `getelementptr` with these operands adds: plain only for one literal index."""
-    bits = parse_type(split(parts[0], " ")[-1]).bits
-    index = parts[-1].partition(" ")[2]
-    if len(parts) == 3 and bits in (8, 16, 32, 64) and index.lstrip("-").isdigit():
-        return int(index) * bits // 8
-    return None
-
-
 def _stands_as_type(token: re.Match[str]) -> bool:
     return bool(
         _BEFORE_TYPE.search(token.string, 0, token.start()) or _AFTER_TYPE.match(token.string, token.end())
@@ -73,6 +60,11 @@ def _name(spelled: str | None) -> str | None:
 
 def _flags(words: Sequence[str]) -> ops.Flags:
     return ops.FAST_MATH if "fast" in words else frozenset(words) & _FLAGS
+
+
+def _is_arithmetic(type: Type) -> bool:
+    """Numbers, vectors of numbers and single pointers."""
+    return type.bits > 0 or (type.is_pointer and not type.lanes)
 
 
 class _Reader:
@@ -161,14 +153,14 @@ class _Reader:
         opcode, *words = text.split(" ", 12)
         if opcode.startswith("#dbg"):
             return DebugRecord(opcode, VOID, *self._opaque(text))
-        if opcode in ("tail", "notail", "call"):
-            instruction = self._call(text)
-        else:
-            modifiers = list(takewhile(lambda word: word in _FLAGS or word == "volatile", words))
-            if opcode in ops.COMPARISONS:
-                modifiers.append(words[len(modifiers)])
-            head = " ".join([opcode, *modifiers, ""])
-            instruction = self._modelled(opcode, modifiers, head, text[len(head) :])
+        if opcode in _CALLS:
+            plain = self._plain_call(text) if opcode in ("call", "tail", "notail") else None
+            return plain or describe_call(ops.Call(opcode, UNKNOWN, *self._opaque(text)), self.module)
+        modifiers = list(takewhile(lambda word: word in _FLAGS or word == "volatile", words))
+        if opcode in ops.COMPARISONS:
+            modifiers.append(words[len(modifiers)])
+        head = " ".join([opcode, *modifiers, ""])
+        instruction = self._modelled(opcode, modifiers, head, text[len(head) :])
         is_arithmetic = opcode in ops.BINARY or opcode in ops.COMPARISONS
         return instruction or Instruction(opcode, UNKNOWN, *self._opaque(text, is_arithmetic))
 
@@ -178,16 +170,27 @@ class _Reader:
         if opcode in ("load", "store"):
             return None if rest.startswith("atomic ") else self._access(opcode, head, split(rest))
         if opcode == "getelementptr":
-            parts = split(rest)
-            template, operands = self._operands(parts[1:])
-            address = ops.Address(opcode, UNKNOWN, f"{head}{parts[0]}, {template}", operands)
-            address.offset = constant_offset(parts)
-            return address
-        if not re.search(r"<\d+ x ", rest):
-            return None
+            return self._address(head, split(rest))
+        if opcode == "alloca":
+            return self._alloca(head, rest)
         if opcode in ("extractelement", "insertelement", "shufflevector"):
             return self._lane_access(opcode, head, split(rest))
         return self._elementwise(opcode, modifiers, head, rest)
+
+    def _address(self, head: str, parts: list[str]) -> Instruction:
+        template, operands = self._operands(parts[1:])
+        source_type = split(parts[0], " ")[-1]  # after flags such as `inbounds`
+        address = ops.Address("getelementptr", UNKNOWN, f"{head}{parts[0]}, {template}", operands)
+        address.displacement = displacement(self.module.layout, source_type, operands[1:])
+        return address
+
+    def _alloca(self, head: str, rest: str) -> Instruction:
+        alloca = ops.Alloca("alloca", UNKNOWN, *self._opaque(head + rest))
+        type, following, *_ = split(rest)
+        count = "1" if following.startswith("align ") else following.partition(" ")[2]
+        if count.isdigit() and (extent := self.module.layout.extent(type)):
+            alloca.size = int(count) * extent.size
+        return alloca
 
     def _phi(self, head: str, rest: str) -> Instruction:
         first, *others = split(rest)
@@ -243,14 +246,15 @@ class _Reader:
         else:
             return None
         last = operands[-1].type
-        if not (type.is_numeric_vector and last.is_numeric_vector and last.lanes == type.lanes):
+        if not (_is_arithmetic(type) and _is_arithmetic(last) and last.lanes == type.lanes):
             return None
         element, predicate = (I1, modifiers[-1]) if opcode in ops.COMPARISONS else (type.element, "")
         instruction = ops.Elementwise(ops.Operation(opcode, element, _flags(modifiers), predicate), operands)
         instruction.template = head + template
         return instruction
 
-    def _call(self, text: str) -> Instruction | None:
+    def _plain_call(self, text: str) -> Instruction | None:
+        """A direct call whose arguments are all ordinary values."""
         words = syntax.split(text, " ")
         position = next((n for n, word in enumerate(words) if _CALLEE.fullmatch(word)), None)
         if position is None or (callee := _CALLEE.fullmatch(words[position])) is None:
@@ -259,26 +263,33 @@ class _Reader:
         parts = split(callee[2])
         if "..." in parts or any(part.startswith("metadata ") and "%" in part for part in parts):
             return None
-        template, operands = self._operands(parts)
-        suffix, bundled = self._opaque(after)
         type, flags = parse_type(words[position - 1]), _flags(words[:position])
+        suffix, bundled = self._opaque(after)
+        has_bundles = after.endswith("]")
+        if not has_bundles and (constrained := self._constrained(callee[1], type, flags, parts)):
+            return constrained
+        template, operands = self._operands(parts)
         if matrix := _MATRIX_INTRINSIC.match(callee[1]):
             return self._matrix_intrinsic(matrix[1], type, flags, parts, operands, f"{before} {callee[1]}")
-        instruction: Instruction
+        template = f"{before} {callee[1]}({template}){suffix}"
         lanewise = _MANGLED.fullmatch(callee[1])
-        if (
-            lanewise
-            and lanewise[1] in ops.LANEWISE_INTRINSICS
-            and type.is_numeric_vector
-            and "[" not in after
-        ):
+        if lanewise and lanewise[1] in ops.LANEWISE_INTRINSICS and type.bits and not has_bundles:
             instruction = ops.Elementwise(ops.Operation(lanewise[1], type.element, flags), operands)
-        else:
-            instruction = ops.Call("call", UNKNOWN, "", operands + bundled)
-            instruction.callee = callee[1]
-            instruction.attribute_group = next((word for word in words[position:] if word[0] == "#"), "")
-        instruction.template = f"{before} {callee[1]}({template}){suffix}"
-        return instruction
+            instruction.template = template
+            return instruction
+        call = ops.Call("call", UNKNOWN, template, operands + bundled)
+        return describe_call(call, self.module, has_plain_arguments=not has_bundles)
+
+    def _constrained(self, callee: str, type: Type, flags: ops.Flags, parts: list[str]) -> Instruction | None:
+        """A constrained intrinsic on vectors of one type, under the name of its plain twin."""
+        if not type.is_numeric_vector or not (name := _CONSTRAINED.match(callee)):
+            return None
+        _, operands = self._operands([part for part in parts if not part.startswith("metadata ")])
+        if any(each.type is not operands[0].type for each in operands):
+            return None
+        opcode = name[1] if name[1] in ops.BINARY | ops.CASTS | ops.COMPARISONS else f"llvm.{name[1]}"
+        constraints = tuple(part.split('"')[1] for part in parts[len(operands) :])
+        return ops.Elementwise(ops.Operation(opcode, type.element, flags, constraints=constraints), operands)
 
     def _matrix_intrinsic(
         self, kind: str, type: Type, flags: ops.Flags, parts: list[str], operands: list[Value], head: str

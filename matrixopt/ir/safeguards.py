@@ -2,6 +2,7 @@
 
 - instcombine turns (−A)·B into −(A·B) where the result has fewer elements than A. A sum that cancels
   then has the wrong sign.
+- A product counts as free of side effects, so it is merged and moved across a change of the rounding mode.
 - vector-combine narrows an access to one lane of a bit-packed vector, such as one of `long double`, and
   addresses the lane as it would an array's.
 """
@@ -9,6 +10,7 @@
 import re
 from itertools import count
 
+from matrixopt.ir.module import Module
 from matrixopt.ir.types import parse_type
 from matrixopt.syntax import NAME
 
@@ -16,20 +18,37 @@ from matrixopt.syntax import NAME
 _PRODUCT, _HIDDEN_PRODUCT = "@llvm.matrix.multiply.", "@llvm.matrixopt.multiply."
 _FLOAT_PRODUCT = r'"[^"\n]*"|@llvm\.matrix\.multiply\.(v(\d+)(?!\d|i)\w+\.v(\d+)\w+\.v(\d+)\w+)'
 _VECTOR_LOAD = rf"(?m)^  (%{NAME}) = (load (<\d+ x \w+>), .*)"
+_DECLARATION = r"(?m)^(declare .* @llvm\.matrixopt\.multiply\.([\w.]+)\(.*\)) #\d+$"
+_READS_ROUNDING_MODE = "nounwind willreturn memory(inaccessiblemem: readwrite)"
 
 
 def hide_products(text: str) -> str:
-    """Rename the products that instcombine would change, until `restore_products`.
+    """Rename the products that LLVM would change, until `restore_products`.
 
     Both give the same object if there is nothing to rename.
     """
+    if _PRODUCT not in text:
+        return text
+    strict = _strict_products(text)
 
     def hidden(callee: re.Match[str]) -> str:
-        is_at_risk = callee[1] and int(callee[2]) < max(int(callee[3]), int(callee[4]))
-        return _HIDDEN_PRODUCT + callee[1] if is_at_risk else callee[0]
+        is_smallest = callee[1] and int(callee[2]) < max(int(callee[3]), int(callee[4]))
+        return _HIDDEN_PRODUCT + callee[1] if is_smallest or callee[1] in strict else callee[0]
 
-    renamed = re.sub(_FLOAT_PRODUCT, hidden, text) if _PRODUCT in text else text
+    def pinned(declaration: re.Match[str]) -> str:
+        return f"{declaration[1]} {_READS_ROUNDING_MODE}" if declaration[2] in strict else declaration[0]
+
+    renamed = re.sub(_FLOAT_PRODUCT, hidden, text)
+    if strict:
+        return re.sub(_DECLARATION, pinned, renamed)
     return text if renamed == text else renamed
+
+
+def _strict_products(text: str) -> set[str]:
+    """The suffixes of the floating-point products that `strictfp` functions call."""
+    definitions = Module(text).definitions if "strictfp" in text else []
+    bodies = (each.body for each in definitions if "strictfp" in each.attributes)
+    return {callee[1] for body in bodies for callee in re.finditer(_FLOAT_PRODUCT, body) if callee[1]}
 
 
 def restore_products(text: str) -> str:

@@ -69,18 +69,6 @@ class Constant(Value):
         return None
 
 
-def poison(type: Type) -> Constant:
-    return Constant(type, "poison")
-
-
-def integer_value(value: Value) -> int | None:
-    """An integer literal, read as unsigned."""
-    if not isinstance(value, Constant):
-        return None
-    text = {"true": "1", "false": "0"}.get(value.text, value.text)
-    return int(text) % (1 << value.type.bits) if text.lstrip("-").isdigit() else None
-
-
 def identity(value: Value) -> object:
     """A key that is equal for equal values: constants are not interned."""
     return (value.type, value.text) if isinstance(value, Constant) else value

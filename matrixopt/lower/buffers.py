@@ -9,7 +9,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import product
 
-from matrixopt.ir.ops import Insert, Phi
+from matrixopt.analysis.shapes import is_read_flat
+from matrixopt.ir.ops import Call, Insert, Phi
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.frame import Frame, Slot
 from matrixopt.lower.homes import Homes
@@ -23,6 +24,7 @@ class Buffer:
     read_beside: set["Buffer"] = field(default_factory=set)  # may be the same buffer, but no mere overlap
     slot: Slot | None = None
     is_padded: bool = False
+    spans_call: bool = False  # it is live across a call that may not return
 
 
 def allocate_buffers(homes: Homes, frame: Frame) -> dict[Value, Buffer]:
@@ -41,9 +43,10 @@ def allocate_buffers(homes: Homes, frame: Frame) -> dict[Value, Buffer]:
     slots: list[Slot] = []
     for buffer in dict.fromkeys(buffers.values()):
         taken = {each.slot for each in buffer.interferes | buffer.read_beside}
-        buffer.slot = next((slot for slot in slots if slot not in taken), None)
+        free = (slot for slot in slots if slot not in taken and slot.spans_call == buffer.spans_call)
+        buffer.slot = next(free, None)
         if buffer.slot is None:
-            slots.append(frame.new_slot())
+            slots.append(frame.new_slot(spans_call=buffer.spans_call))
             buffer.slot = slots[-1]
         buffer.is_padded = _may_pad(buffer, homes)
     return buffers
@@ -56,6 +59,7 @@ def _merge(buffers: dict[Value, Buffer], first: Value, second: Value) -> None:
     if gone is kept:
         return
     kept.members += gone.members
+    kept.spans_call |= gone.spans_call
     buffers.update(dict.fromkeys(gone.members, kept))
     for other in gone.interferes:
         other.interferes.discard(gone)
@@ -91,9 +95,12 @@ def _find_interference(homes: Homes, buffers: dict[Value, Buffer]) -> None:
                     _link(own, buffers[value], may_share=value is twin)
                 for value, is_in_step in reads[instruction]:
                     _link(own, buffers[value], may_share=is_in_step)
+            if isinstance(instruction, Call) and instruction.may_not_return:
+                for value in live:
+                    buffers[value].spans_call = True
             if not isinstance(instruction, Phi):
                 live.update(value for value, _ in reads.get(instruction, ()))
-            if live and homes.clobbers.aliasing.returns_twice(instruction):
+            if live and isinstance(instruction, Call) and instruction.returns_twice:
                 for kept, other in product(live, buffers.values()):
                     _link(buffers[kept], other, may_share=False)
 
@@ -134,7 +141,7 @@ def _may_pad(buffer: Buffer, homes: Homes) -> bool:
         )
         if (
             homes.shapes[member] != shape
-            or homes.is_read_flat(member)
+            or is_read_flat(member, homes.shapes)
             or isinstance(member, Insert)
             or is_import
         ):

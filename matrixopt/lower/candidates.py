@@ -125,6 +125,8 @@ def _with_user_choices(tiling: Tiling, product: Product, lanes: int, policy: Pol
     if (bits := options.matrix_split_matmul_remainder_over_threshold) is not None:
         tiling = replace(tiling, whole_remainder=bits // product.element.bits)
     uses_loops = options.fuse_matrix_use_loops
+    if uses_loops is None and options.fuse_matrix_loops_threshold is not None:
+        uses_loops = _vector_operations(product, lanes) > options.fuse_matrix_loops_threshold
     if uses_loops is None and not policy.tuned and not tiling.is_balanced:
         uses_loops = False
     if uses_loops:
@@ -136,6 +138,13 @@ def _with_user_choices(tiling: Tiling, product: Product, lanes: int, policy: Pol
     ):
         return replace(tiling, is_looped=False, unroll=None)
     return tiling
+
+
+def _vector_operations(product: Product, lanes: int) -> int:
+    """Multiplies, loads and stores, as opt counts them against its threshold for loops."""
+    (rows, columns), depth = product.shape, product.depth
+    strips = -(-rows // lanes)
+    return strips * depth * columns + strips * depth + -(-depth // lanes) * columns + strips * columns
 
 
 def _elementwise(destination: Storage, source: Matrix, lanes: int, target: Target) -> Iterator[Tiling]:

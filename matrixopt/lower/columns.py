@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from math import gcd
 
-from matrixopt.ir.builder import number
+from matrixopt.ir.constants import integer_value, number, poison
 from matrixopt.ir.ops import Access, Flags, Load, Operation, Store
 from matrixopt.ir.types import Shape, vector_of
-from matrixopt.ir.values import Value, integer_value, poison
+from matrixopt.ir.values import Value
 from matrixopt.lower.emitter import Emitter
-from matrixopt.lower.matrix import Piece
-from matrixopt.lower.product import Product
+from matrixopt.lower.matrix import Cell, Piece
+from matrixopt.lower.permute import Lane
 from matrixopt.lower.registers import Registers
 from matrixopt.lower.tiling import row_blocks
 
@@ -46,12 +46,15 @@ def _addresses(b: Emitter, access: Access, shape: Shape) -> Iterator[tuple[Value
 
 def load(b: Emitter, access: Load, shape: Shape) -> list[Value]:
     type = vector_of(shape.rows, access.type.element)
-    return [b.load(type, *address, access.volatile) for address in _addresses(b, access, shape)]
+    return [
+        b.load(type, *address, access.volatile, access.nontemporal)
+        for address in _addresses(b, access, shape)
+    ]
 
 
 def store(b: Emitter, access: Store, shape: Shape, columns: Columns) -> None:
     for column, address in zip(columns, _addresses(b, access, shape), strict=True):
-        b.store(column, *address, access.volatile)
+        b.store(column, *address, access.volatile, access.nontemporal)
 
 
 def transpose(b: Emitter, columns: Columns) -> list[Value]:
@@ -76,44 +79,38 @@ def dot_product(b: Emitter, left: Value, right: Value, flags: Flags) -> list[Val
 
 
 def multiply(b: Emitter, left: Registers, right: Registers, flags: Flags) -> list[Value]:
-    """The product kernel on tiles of one block of one column."""
-    product = Product(_Blocks(**vars(left)), _Splats(**vars(right)), flags)
-    rows, element = product.shape.rows, product.element
+    """Each column of the result, a block of rows at a time. It shares nothing with the tuned kernel."""
+    rows, element = left.shape.rows, left.element
     threshold = b.policy.options.matrix_split_matmul_remainder_over_threshold or 0
 
     def stays_whole(remainder: int) -> bool:
         return remainder * element.bits <= threshold
 
     columns = []
-    for j in range(product.shape.columns):
+    for j in range(right.shape.columns):
         column: Value = poison(vector_of(rows, element))
         for block in row_blocks(rows, b.policy.column_lanes(element), stays_whole):
-            [total] = product.read(b, [tuple((i, j) for i in block)])
+            total = _sum_of_block(b, left, right, block, j, flags)
             widened = b.shuffle(total, None, [n if n < len(block) else None for n in range(rows)])
-            column = b.shuffle(
-                column, widened, [rows + i - block.start if i in block else i for i in range(rows)]
-            )
+            mask = [rows + i - block.start if i in block else i for i in range(rows)]
+            column = b.shuffle(column, widened, mask)
         columns.append(column)
     return columns
 
 
-class _Blocks(Registers):
-    """Each piece is consecutive lanes of one column."""
-
-    def read(self, b: Emitter, pieces: Sequence[Piece]) -> Iterator[Value]:
-        for piece in pieces:
-            column, start = _first_lane(self, piece)
-            yield b.shuffle(column, None, range(start, start + len(piece)), "block")
-
-
-class _Splats(Registers):
-    """Each piece is one element in every lane."""
-
-    def read(self, b: Emitter, pieces: Sequence[Piece]) -> Iterator[Value]:
-        return (b.splat(b.extract(*_first_lane(self, piece)), len(piece)) for piece in pieces)
+def _sum_of_block(b: Emitter, left: Registers, right: Registers, rows: range, j: int, flags: Flags) -> Value:
+    total = None
+    for k in range(left.shape.columns):
+        column, start = _lane(left, (rows.start, k))
+        block = b.shuffle(column, None, range(start, start + len(rows)), "block")
+        splat = b.splat(b.extract(*_lane(right, (k, j))), len(rows))
+        factors = (splat, block) if b.policy.is_row_major else (block, splat)  # as the user wrote them
+        total = b.multiply_add(*factors, total, flags)
+    assert total is not None
+    return total
 
 
-def _first_lane(matrix: Registers, piece: Piece) -> tuple[Value, int]:
-    lane = piece[0] and matrix.lane(piece[0])
+def _lane(matrix: Registers, cell: Cell) -> Lane:
+    lane = matrix.lane(cell)
     assert lane is not None
     return lane

@@ -6,8 +6,9 @@ A tiling is priced by running the real tiler on it, so the model cannot drift fr
 from math import gcd, prod
 
 from matrixopt.ir.builder import LoopBody, Mask
+from matrixopt.ir.constants import integer_value
 from matrixopt.ir.types import Type, vector_of
-from matrixopt.ir.values import Block, Constant, Instruction, Value, integer_value
+from matrixopt.ir.values import Block, Constant, Instruction, Value
 from matrixopt.lower.broadcasts import STEPS
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.permute import SEGMENT_BITS
@@ -91,7 +92,9 @@ class Meter(Emitter):
                 opcode, type
             )
             if opcode in _SUMS:
-                ready = max(self._ready.get(each, 0) for each in instruction.operands) + self.target.costs.latency
+                ready = (
+                    max(self._ready.get(each, 0) for each in instruction.operands) + self.target.costs.latency
+                )
                 self._ready[instruction] = ready
                 self.work.chain = max(self.work.chain, ready)
         else:  # addressing, which folds away
@@ -141,7 +144,9 @@ class Meter(Emitter):
     def _slots(self, loaded: Type) -> float:
         return self.target.costs.wide_load_slots if loaded.bits > 256 else 1
 
-    def load(self, type: Type, pointer: Value, align: int, volatile: bool = False) -> Value:
+    def load(
+        self, type: Type, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
+    ) -> Value:
         self.work.loads += self._accesses(type, pointer, align) * self._slots(type)
         self._loaded.add(value := Value(type))
         self.work.widest = max(self.work.widest, type.bits)
@@ -150,7 +155,9 @@ class Meter(Emitter):
         self._step(value)
         return value
 
-    def store(self, value: Value, pointer: Value, align: int, volatile: bool = False) -> None:
+    def store(
+        self, value: Value, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
+    ) -> None:
         self.work.shuffles -= value in self._segments  # the store extracts it
         accesses = self._accesses(value.type, pointer, align)
         self.work.stores += accesses * (2 if value.type.bits > 256 else 1)

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import replace
 
 from matrixopt.ir.builder import Builder, LoopBody
 from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import FLOAT, VOID
 from matrixopt.ir.values import Block, Instruction, Value
-from matrixopt.lower.frame import ALIGNMENT, Frame, Slot
+from matrixopt.lower.frame import Frame, Slot
 from matrixopt.policy import Policy
 
+_SUMS_AND_PRODUCTS = frozenset({"fadd", "fmul", "llvm.fmuladd"})
 _KINDS = {
     "load": "loads",
     "masked.load": "loads",
@@ -50,6 +51,11 @@ class Emitter(Builder):
         self.widest = max(self.widest, instruction.type.bits)
         return super().insert(instruction)
 
+    def apply(self, operation: Operation, *operands: Value) -> Value:
+        if self.policy.is_strict and operation.opcode in _SUMS_AND_PRODUCTS and not operation.constraints:
+            operation = replace(operation, constraints=("round.dynamic", "fpexcept.strict"))
+        return super().apply(operation, *operands)
+
     def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
         self._trips *= trips
         results = super().loop(name, trips, step, carried, body)
@@ -65,7 +71,7 @@ class Emitter(Builder):
         """
         type = vector.type
         is_worth_it = self.policy.tuned and self.target.broadcasts_loads and type.bits >= 128
-        if not is_worth_it or type.is_bit_packed or type.bits % FLOAT.bits:
+        if not is_worth_it or self.policy.is_strict or type.is_bit_packed or type.bits % FLOAT.bits:
             return vector
         if type.element.bits < FLOAT.bits:  # or a poison lane would spoil those that share its float
             vector = self.apply(Operation("freeze", type.element), vector)
@@ -77,10 +83,12 @@ class Emitter(Builder):
 
         There are more of them than registers, so each would only be spilled and loaded again.
         """
-        if self.policy.tuned and self.target.vector_bits >= 128:
+        if self.policy.tuned and self.target.has_free_barriers:
             self.emit(VOID, 'fence syncscope("singlethread") acquire', [])
 
     def hide(self, pointer: Value) -> Value:
+        if self.target.vector_bits < 128:
+            return pointer
         return self.call(pointer.type, "@llvm.strip.invariant.group", [pointer])
 
     def scratch(self, size: int) -> Value:
@@ -88,16 +96,7 @@ class Emitter(Builder):
         if self._scratch_in_use == len(self._scratch):
             self._scratch.append(self.frame.new_slot())
         self._scratch_in_use += 1
-        return self._scratch[self._scratch_in_use - 1].reserve(size)
-
-    def spare(self, size: int) -> Value:
-        """Scratch that is seldom touched. It is aligned at run time, which spares the function from aligning
-        its stack, and stops SROA from copying a `select` of this pointer into every address made from it."""
-        return self.align_up(self._spare.reserve(size + ALIGNMENT), ALIGNMENT)
-
-    @cached_property
-    def _spare(self) -> Slot:
-        return self.frame.new_slot(align=1)
+        return self.frame.reserve(self._scratch[self._scratch_in_use - 1], size)
 
     @contextmanager
     def scratch_scope(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from matrixopt.analysis.shapes import matrix_type
 from matrixopt.ir import ops
+from matrixopt.ir.constants import integer_value
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import (
     Elementwise,
@@ -19,14 +20,7 @@ from matrixopt.ir.ops import (
     Transpose,
 )
 from matrixopt.ir.types import I1, Shape
-from matrixopt.ir.values import (
-    Block,
-    Constant,
-    DebugRecord,
-    Instruction,
-    Value,
-    integer_value,
-)
+from matrixopt.ir.values import Block, Constant, DebugRecord, Instruction, Value
 from matrixopt.lower import columns, overlap
 from matrixopt.lower.buffers import allocate_buffers
 from matrixopt.lower.emitter import Emitter
@@ -68,7 +62,7 @@ class _Lowering:
         self.policy = policy
         self.homes = homes
         self.shapes = homes.shapes
-        self.frame = Frame(function)
+        self.frame = Frame(function, policy.target)
         self.buffers = allocate_buffers(homes, self.frame)
         self.b = Emitter(self.frame, policy, function.blocks[0], schedules)
         self.operands = Operands(self.b, homes.shapes)
@@ -101,8 +95,8 @@ class _Lowering:
                 phi.set_operand(2 * n + 1, ends.get(block, block))
         self.merges.finish(ends)
         self.function.blocks = [each for block in self.function.blocks for each in parts.get(block, [block])]
-        erase_unused(self.splats)
         self.frame.finish()
+        erase_unused(self.splats)
         if self.b.widest > 256:
             allow_full_width(self.function.definition, self.policy.target)
         return self.outcomes
@@ -123,6 +117,7 @@ class _Lowering:
                 unflattened = []
             instruction.release()
             if instruction in self.shapes:
+                self.frame.start_assignment(b.block, block)
                 self._lower(instruction)
                 if instruction in self.read_flat and isinstance(
                     self.operands.lowered[instruction], Registers
@@ -155,7 +150,7 @@ class _Lowering:
             return self._settle(instruction, Registers.of_vectors(shape, self._columns(instruction, shape)))
         if self._is_plain_import(instruction):
             buffer = self._buffer(instruction)
-            self.b.store(instruction.operands[0], buffer.pointer, buffer.align)
+            self.operands.store_flat(instruction.operands[0], buffer)
             return buffer
         expression = self._expression(instruction, shape)
         return expression if instruction in self.homes.deferred else self._compute(instruction, expression)
@@ -184,7 +179,7 @@ class _Lowering:
         buffer, shape, element = self.buffers[value], self.shapes[value], value.type.element
         stride = padded_rows(shape.rows, self.b.target.lanes(element)) if buffer.is_padded else shape.rows
         assert buffer.slot is not None
-        pointer = buffer.slot.reserve(stride * shape.columns * self.b.module.layout.size(element))
+        pointer = self.frame.reserve(buffer.slot, stride * shape.columns * self.b.module.layout.size(element))
         return replace(View.temporary(shape, element, pointer, stride), is_reread=buffer.is_padded)
 
     def _expression(self, instruction: Instruction, shape: Shape) -> Matrix:
@@ -220,7 +215,7 @@ class _Lowering:
         is_literal = literal is not None and literal < 1 << 31
         element = access.accessed_type.element
         view = View.of(shape, element, access.pointer, access.align, (literal or 0) if is_literal else stride)
-        view.volatile = access.volatile
+        view.volatile, view.nontemporal = access.volatile, access.nontemporal
         return view
 
     def _insert(self, insert: Insert, shape: Shape) -> Matrix:
@@ -245,7 +240,7 @@ class _Lowering:
         if self._is_in_column_form(store):
             columns.store(self.b, store, shape, self.operands.columns(store.value, shape))
             return
-        aliasing = self.homes.clobbers.aliasing
+        aliasing = self.homes.aliasing
         loads = (
             each
             for each, _ in self.homes.leaves(store)
@@ -268,6 +263,10 @@ class _Lowering:
             return False
         return self.policy.follows_opt(type, *(each.type for each in instruction.operands))
 
+    def _factor(self, value: Value, shape: Shape) -> Registers:
+        folded = self.operands.lowered.get(value) if value in self.homes.deferred else None
+        return folded if isinstance(folded, Registers) else self.operands.in_columns(value, shape)
+
     def _columns(self, instruction: Instruction, shape: Shape) -> list[Value]:
         b, operands = self.b, self.operands
         match instruction:
@@ -281,16 +280,15 @@ class _Lowering:
                     while isinstance(left, Transpose) and left.shape.is_vector:
                         left = left.source
                     return columns.dot_product(b, operands.flat(left), operands.flat(right), flags)
-                left_shape, right_shape = instruction.operand_shapes
-                factor = operands.in_columns(left, left_shape)
-                folded = operands.lowered.get(right) if right in self.homes.deferred else None
-                other = folded if isinstance(folded, Registers) else operands.in_columns(right, right_shape)
-                return columns.multiply(b, factor, other, flags)
+                shapes = dict(enumerate(instruction.operand_shapes))
+                order = (1, 0) if self.policy.is_row_major else (0, 1)  # as the user wrote them
+                factors = {n: self._factor(instruction.operands[n], shapes[n]) for n in order}
+                return columns.multiply(b, factors[0], factors[1], flags)
         assert isinstance(instruction, Elementwise)
         # opt splits a select's condition last.
-        order = [1, 2, 0] if instruction.opcode == "select" else range(len(instruction.operands))
+        turns = [1, 2, 0] if instruction.opcode == "select" else range(len(instruction.operands))
         split = {
-            n: operands.columns(each, shape) for n in order if (each := instruction.operands[n]).type.lanes
+            n: operands.columns(each, shape) for n in turns if (each := instruction.operands[n]).type.lanes
         }
         arguments = [split.get(n, each) for n, each in enumerate(instruction.operands)]
         return columns.apply(b, self._operation(instruction), arguments)

@@ -5,27 +5,24 @@ user's memory in place. So it keeps its own operands alive until its last user r
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from matrixopt.analysis.clobbers import Clobbers
+from matrixopt.analysis.aliasing import Aliasing
 from matrixopt.analysis.flow import Flow
-from matrixopt.analysis.shapes import Shapes, operand_shapes, propagate_shapes
+from matrixopt.analysis.shapes import Shapes, propagate_shapes
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import (
-    FUSED,
-    Access,
     Elementwise,
-    Extract,
     Insert,
     Load,
     Multiply,
     Phi,
     Store,
     Transpose,
-    has_runtime_index,
 )
-from matrixopt.ir.types import I1, Shape
+from matrixopt.ir.types import Shape
 from matrixopt.ir.values import Instruction, Value
+from matrixopt.lower.fusion import Judge
 from matrixopt.lower.prepare import Copier, simplify_shuffles, subscripted_vectors
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import erase_unused
@@ -34,10 +31,11 @@ from matrixopt.transforms.rewriter import erase_unused
 @dataclass
 class Homes:
     flow: Flow
-    clobbers: Clobbers
+    aliasing: Aliasing
     shapes: Shapes
     in_memory: set[Value]
-    deferred: set[Value] = field(default_factory=set)
+    deferred: set[Value]
+    copied_loads: set[Value]
 
     def leaves(self, instruction: Instruction, is_in_step: bool = True) -> Iterator[tuple[Value, bool]]:
         """The operands, looking through deferred work, and whether each lane reads only the same lane."""
@@ -47,21 +45,6 @@ class Homes:
                 yield from self.leaves(operand, is_in_step)
             else:
                 yield operand, is_in_step
-
-    def is_read_flat(self, value: Value) -> bool:
-        """Some user needs its lanes in their plain order: it has no shape or another, or a run-time index."""
-        for user in value.users:
-            if has_runtime_index(user):
-                return True
-            if not isinstance(user, Extract) and (
-                user not in self.shapes
-                or any(
-                    each is value and shape != self.shapes[value]
-                    for each, shape in operand_shapes(user, self.shapes[user])
-                )
-            ):
-                return True
-        return False
 
 
 def plan_homes(function: Function, policy: Policy) -> Homes:
@@ -76,21 +59,10 @@ def plan_homes(function: Function, policy: Policy) -> Homes:
     in_memory |= _updated_together(
         [each for each in subscripted_vectors(function, policy) if each in shapes], shapes
     )
+    fusion = Judge(function, policy, shapes).decide()
     Copier(function, policy, shapes, in_memory).run()
-    flow = Flow(function)
-    homes = Homes(flow, Clobbers(function, flow), shapes, in_memory)
-    advised = [each for each in function.instructions() if each in shapes and FUSED in each.metadata]
-    homes.deferred.update(each for each in advised if _may_defer_work(each, homes))
-    homes.deferred.update(
-        [each for each in advised if isinstance(each, Load) and _may_read_in_place(each, homes)]
-    )
-    in_memory -= homes.deferred
-    return homes
-
-
-def is_as_written(access: Access) -> bool:
-    """It happens exactly once, in its place: it is volatile, or each of its columns is packed bits."""
-    return access.volatile or access.accessed_type.element is I1
+    in_memory -= fusion.deferred
+    return Homes(Flow(function), Aliasing(function), shapes, in_memory, fusion.deferred, fusion.copied_loads)
 
 
 def _stand_upright(row: Value, shapes: Shapes) -> None:
@@ -99,7 +71,7 @@ def _stand_upright(row: Value, shapes: Shapes) -> None:
     while pending:
         value = pending.pop()
         is_whole = isinstance(value, Elementwise) or (
-            isinstance(value, Load) and value.is_dense and not is_as_written(value)
+            isinstance(value, Load) and value.is_dense and not value.must_happen_once
         )
         if is_whole and isinstance(value, Instruction) and value in shapes and value.only_user:
             shapes[value] = Shape(value.type.lanes, 1)
@@ -117,34 +89,3 @@ def _updated_together(subscripted: list[Value], shapes: Shapes) -> set[Value]:
                 found.add(each)
                 pending.append(each)
     return found
-
-
-def _may_defer_work(instruction: Instruction, homes: Homes) -> bool:
-    if not isinstance(instruction, Elementwise | Multiply | Transpose) or homes.is_read_flat(instruction):
-        return False
-    return all(
-        isinstance(user, Elementwise | Multiply | Transpose)
-        or (isinstance(user, Store) and not is_as_written(user))
-        for user in instruction.users
-    )
-
-
-def _may_read_in_place(load: Load, homes: Homes) -> bool:
-    if is_as_written(load) or (not load.is_dense and homes.is_read_flat(load)):
-        return False
-    reads: list[Instruction] = []
-    pending: list[Instruction] = [load]
-    seen = set(pending)
-    while pending:
-        value = pending.pop()
-        for user in value.users:
-            if isinstance(user, Phi):
-                reads += (block.terminator for each, block in user.incoming if each is value)
-            elif isinstance(user, Store) and is_as_written(user):
-                return False
-            elif user not in homes.deferred:
-                reads.append(user)
-            elif user not in seen:
-                seen.add(user)
-                pending.append(user)
-    return not homes.clobbers.intervene(homes.clobbers.aliasing.region(load), load, reads)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
-from matrixopt.ir.builder import lane_mask, uniform
+from matrixopt.ir.constants import lane_mask, uniform
 from matrixopt.ir.ops import INTEGER_DIVISIONS, Operation
 from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Value

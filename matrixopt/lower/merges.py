@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
+from matrixopt.ir.constants import poison
 from matrixopt.ir.ops import Phi
 from matrixopt.ir.types import Shape, vector_of
-from matrixopt.ir.values import Block, Value, poison
+from matrixopt.ir.values import Block, Value
 from matrixopt.lower.columns import whole_columns
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.matrix import Piece

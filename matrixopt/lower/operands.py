@@ -3,9 +3,10 @@
 from math import gcd
 
 from matrixopt.analysis.shapes import Shapes
+from matrixopt.ir.constants import integer_value, number, poison
 from matrixopt.ir.ops import Shuffle
 from matrixopt.ir.types import Shape
-from matrixopt.ir.values import Constant, Value, integer_value, poison
+from matrixopt.ir.values import Constant, Value
 from matrixopt.lower import columns
 from matrixopt.lower.emitter import Emitter
 from matrixopt.lower.frame import ALIGNMENT
@@ -14,6 +15,10 @@ from matrixopt.lower.permute import Lane, power_of_two
 from matrixopt.lower.prepare import splat_scalar
 from matrixopt.lower.registers import Registers
 from matrixopt.lower.view import View
+
+# A vector that is passed by value becomes one scalar for each lane. The back end takes quadratic time to
+# merge their loads and stores again, unless the accesses are volatile and the stores no longer than this.
+_LONG_VECTOR = 256
 
 
 class Operands:
@@ -57,13 +62,25 @@ class Operands:
     def _flatten(self, value: Value) -> Value:
         matrix = self.lowered[value]
         if isinstance(matrix, View) and matrix.is_dense and not value.type.is_bit_packed:
-            return self.b.load(value.type, matrix.pointer, matrix.align)
+            is_long = value.type.lanes > _LONG_VECTOR
+            return self.b.load(value.type, matrix.pointer, matrix.align, volatile=is_long)
         if self.b.policy.follows_opt(value.type):
             return self.b.concatenate(list(matrix.read(self.b, columns.whole_columns(matrix.shape))))
         size, width = matrix.shape.size, self.b.target.lanes(matrix.element)
         chunks = (range(size)[start : start + width] for start in range(0, size, width))
         pieces = [tuple(flat_cell(matrix.shape, lane) for lane in chunk) for chunk in chunks]
         return self.b.concatenate(list(matrix.read(self.b, pieces)))
+
+    def store_flat(self, flat: Value, temporary: View) -> None:
+        """Store a vector from outside the matrix code, such as an argument, in a dense temporary."""
+        b, lanes = self.b, flat.type.lanes
+        if lanes <= _LONG_VECTOR:
+            b.store(flat, temporary.pointer, temporary.align)
+            return
+        for start in range(0, lanes, _LONG_VECTOR):
+            part = b.shuffle(flat, None, range(start, min(start + _LONG_VECTOR, lanes)))
+            pointer = b.address(temporary.element, temporary.pointer, number(b.index_type, start))
+            b.store(part, pointer, temporary.align, volatile=True)
 
     def element(self, vector: Value, index: Value) -> Value:
         matrix, lane = self.lowered[vector], integer_value(index)

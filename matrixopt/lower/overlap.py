@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import reduce
 from math import gcd
 
-from matrixopt.ir.builder import number
+from matrixopt.ir.constants import number
 from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import I1, VOID
 from matrixopt.ir.values import HOLE, Constant, Value, identity
@@ -47,10 +47,16 @@ def store(b: Emitter, destination: View, source: Matrix, suspects: Sequence[Valu
             schedule = assign(b, scratch, source)
             assign(b, destination, scratch)
         return schedule, False
-    spare = View.temporary(shape, element, b.spare(shape.size * b.module.layout.size(element)), shape.rows)
     overlaps = _any_overlap(b, destination, hazards)
+    loan = b.frame.borrow(b, overlaps, shape.size * b.module.layout.size(element))
+    spare = View.temporary(shape, element, loan.pointer, shape.rows)
     schedule.run(b, _either(b, overlaps, spare, destination), source)
-    b.when(overlaps, "overlap", lambda: _copy_back(b, destination, spare))
+
+    def copy_back() -> None:
+        _copy_back(b, destination, spare)
+        loan.give_back()
+
+    b.when(overlaps, "overlap", copy_back)
     return schedule, True
 
 

@@ -8,8 +8,9 @@ For a square transpose this gives the usual network of n log n shuffles.
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from matrixopt.ir.constants import poison
 from matrixopt.ir.types import Type, vector_of
-from matrixopt.ir.values import Constant, Value, poison
+from matrixopt.ir.values import Constant, Value
 from matrixopt.lower.emitter import Emitter
 
 Lane = tuple[Value, int]  # a vector and an index, or a scalar and 0

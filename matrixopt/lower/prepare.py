@@ -7,7 +7,7 @@ else is live. `buffers` then merges away nearly all of them.
 
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import Shapes, is_worth_subscripting, operand_shapes
-from matrixopt.ir.builder import number
+from matrixopt.ir.constants import integer_value, number, poison
 from matrixopt.ir.function import Function, first_non_phi, is_dispatch
 from matrixopt.ir.ops import (
     Elementwise,
@@ -22,14 +22,7 @@ from matrixopt.ir.ops import (
     typed,
 )
 from matrixopt.ir.types import I32, I64, Shape, vector_of
-from matrixopt.ir.values import (
-    Block,
-    Constant,
-    Instruction,
-    Value,
-    integer_value,
-    poison,
-)
+from matrixopt.ir.values import Block, Constant, Instruction, Value
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import Site, erase_unused
 

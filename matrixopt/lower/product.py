@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from matrixopt.ir.builder import additive_identity, lane_mask, uniform
+from matrixopt.ir.constants import additive_identity, lane_mask, uniform
 from matrixopt.ir.ops import Flags
 from matrixopt.ir.types import Shape, vector_of
 from matrixopt.ir.values import Value
@@ -75,19 +75,23 @@ class Product(Matrix):
             return self._accumulate(b, left, right, pieces, sums)
 
         def trip(index: Value, sums: list[Value]) -> list[Value]:
-            depth = Span(0, unroll, index, unroll, (trips - 1) * unroll)
+            depth = Span(first, unroll, index, unroll, (trips - 1) * unroll)
             return [each for each in over(depth, list(sums)) if each is not None]
 
+        # When rounding down, -0.0 is no identity, so the first product must start the sum.
+        first = 1 if b.policy.is_strict and self.element.is_float else 0
         unroll = self.unroll or self.depth
-        trips = (self.depth - peels) // unroll
+        trips = (self.depth - first - peels) // unroll
         if trips < 2:
             if self.depth * (self.shape.columns + 1) > b.target.registers:
                 b.forget_loads()
             return self._accumulate(b, self.left, self.right, pieces, [None] * len(widths))
         zero = additive_identity(self.element)
-        zeros: list[Value] = [uniform(vector_of(width, self.element), zero) for width in widths]
-        sums: Sums = list(b.loop("inner", trips, unroll, zeros, trip))
-        done = trips * unroll
+        starts: list[Value] = [uniform(vector_of(width, self.element), zero) for width in widths]
+        if first:
+            starts = [each for each in over(Span(0, first), [None] * len(widths)) if each is not None]
+        sums: Sums = list(b.loop("inner", trips, unroll, starts, trip))
+        done = first + trips * unroll
         return over(Span(done, self.depth - done), sums) if done < self.depth else sums
 
     def _accumulate(

@@ -49,7 +49,9 @@ def _gains_by_mixing(product: Product, lanes: int, target: Target) -> bool:
     if target.multiplies_by_lane:
         return 1 < lanes <= STEPS
     # With one full-width strip, each multiply-add has a broadcast load of its own.
-    is_slow = target.costs.wide_load_slots > 1 and lanes * product.element.bits > 256 and product.element.is_float
+    is_slow = (
+        target.costs.wide_load_slots > 1 and lanes * product.element.bits > 256 and product.element.is_float
+    )
     return is_slow and lanes // 2 < rows <= lanes and columns > 1
 
 
@@ -114,7 +116,10 @@ def _register_tile(
     if count.size * depth * (1 if product.element.is_float else 2) <= _UNROLLED_STEPS:
         return replace(tiling, is_looped=False)
     unroll = max(batch, min(STEPS, vector.size) if is_shuffled else 1, -(-_LOOP_BODY_STEPS // best.size))
-    if depth >= _LONG_DEPTH and product.right.shape.size * product.element.bits > 8 * target.costs.level1_bytes:
+    if (
+        depth >= _LONG_DEPTH
+        and product.right.shape.size * product.element.bits > 8 * target.costs.level1_bytes
+    ):
         unroll = max(unroll, _LONG_UNROLL)  # keeps more misses in flight
     unroll = -(-unroll // ways) * ways
     has_loop = best.size * depth > _UNROLLED_TILE_STEPS and depth > 2 * unroll

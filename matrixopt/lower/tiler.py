@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from matrixopt.ir.values import Value
 from matrixopt.lower.emitter import Emitter
-from matrixopt.lower.matrix import Copying, Mapped, Matrix, Span, Storage, read_in_batches
+from matrixopt.lower.matrix import Copying, Mapped, Matrix, Piece, Span, Storage, read_in_batches
 from matrixopt.lower.product import DotProducts, Product, product_in
 from matrixopt.lower.registers import Registers
 from matrixopt.lower.tiling import Tiling, cut
@@ -70,16 +70,24 @@ class Tiler:
         pieces, product = self.tiling.pieces(source.shape), product_in(source)
         if product and self.tiling.regroup:
             sums = Registers.empty(product.shape, product.element)
-            sums.write(self.b, pieces, list(product.read(self.b, pieces)))
+            sums.write(self.b, pieces, list(product.read(self.b, self._to_compute(pieces))))
             source = _with_product(source, lambda _: sums)
             if isinstance(destination, View) and destination.runs_across:
                 destination, source = destination.transposed(), source.transposed()
             pieces = self.tiling.regroup.pieces(source.shape)
         if product:
-            vectors = list(source.read(self.b, pieces))
+            vectors = list(source.read(self.b, self._to_compute(pieces)))
         else:
-            vectors = list(read_in_batches(self.b, source, pieces, self.tiling.batch, axis=1))
+            vectors = list(
+                read_in_batches(self.b, source, self._to_compute(pieces), self.tiling.batch, axis=1)
+            )
         destination.write(self.b, pieces, vectors)
+
+    def _to_compute(self, pieces: list[Piece]) -> list[Piece]:
+        """Where exceptions count, a spare lane repeats the work of a real one, and so raises no others."""
+        if not self.b.policy.is_strict:
+            return pieces
+        return [tuple(cell or next(filter(None, piece)) for cell in piece) for piece in pieces]
 
     def _across(
         self,

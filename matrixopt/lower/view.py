@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import gcd
 
-from matrixopt.ir.builder import lane_mask, number
+from matrixopt.ir.constants import lane_mask, number
 from matrixopt.ir.types import Shape, Type, vector_of
 from matrixopt.ir.values import Value
 from matrixopt.lower.emitter import Emitter
@@ -34,6 +34,7 @@ class View(Storage):
     readable: int  # elements from the start of a line that are there on every trip of every loop
     real_rows: int | None = None  # of a padded temporary: the rest of each column is ours to overwrite
     volatile: bool = False
+    nontemporal: str | None = None  # the metadata of the user's access
     is_reread: bool = False  # a temporary whose readers count on it being in memory
     origin: Cell = (0, 0)  # as stored
     is_flipped: bool = False  # this matrix is the transpose of what is stored
@@ -149,7 +150,7 @@ class View(Storage):
             if run is None:
                 yield next(gathered)
             elif run[2] == 1:
-                yield b.splat(b.load(self.element, *self.address(b, run[0]), self.volatile), len(spots))
+                yield b.splat(self._plain_load(b, self.element, run[0]), len(spots))
             else:
                 vector = self._load(b, *run)
                 period = vector.type.lanes
@@ -205,15 +206,15 @@ class View(Storage):
         (line, start), type = spot, vector_of(width, self.element)
         if self.volatile:
             # Unfenced, a shuffle of two volatile loads can hang LLVM 22's AVX back end.
-            return b.fence(b.fit(b.load(vector_of(count, self.element), *self.address(b, spot), True), width))
+            return b.fence(b.fit(self._plain_load(b, vector_of(count, self.element), spot), width))
         if (narrow := power_of_two(count)) < width:
             return b.fit(self._load(b, spot, count, narrow), width)
         if count == width or start + width <= self.readable:
-            return b.load(type, *self.address(b, spot))
+            return self._plain_load(b, type, spot)
         if b.target.masks(self.element):
             return b.masked_load(type, *self.address(b, spot), lane_mask([n < count for n in range(width)]))
         if (back := width - count) <= start:
-            earlier = b.load(type, *self.address(b, (line, start - back)))
+            earlier = self._plain_load(b, type, (line, start - back))
             return b.shuffle(earlier, None, [n + back if n < count else None for n in range(width)])
         lanes: dict[int, Lane] = {}
         for offset, length in two_runs(count):
@@ -284,7 +285,7 @@ class View(Storage):
         if not self.element.is_bit_packed and all(self._is_padding(start + n) for n in range(count, width)):
             count = width
         if count in (width, power_of_two(count)) or self.volatile:
-            b.store(b.fit(vector, count), *self.address(b, spot), self.volatile)
+            self._plain_store(b, b.fit(vector, count), spot)
         elif power_of_two(count) < width:
             self._store(b, spot, count, b.fit(vector, power_of_two(count)))
         elif b.target.masks(self.element):
@@ -292,4 +293,10 @@ class View(Storage):
         else:
             for offset, length in two_runs(count):
                 part = b.shuffle(vector, None, range(offset, offset + length))
-                b.store(part, *self.address(b, (line, start + offset)))
+                self._plain_store(b, part, (line, start + offset))
+
+    def _plain_load(self, b: Emitter, type: Type, spot: Spot) -> Value:
+        return b.load(type, *self.address(b, spot), self.volatile, self.nontemporal)
+
+    def _plain_store(self, b: Emitter, value: Value, spot: Spot) -> None:
+        b.store(value, *self.address(b, spot), self.volatile, self.nontemporal)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from matrixopt.analysis.shapes import matrix_type, operand_shapes
+from matrixopt.ir.constants import float_value, signed_value
 from matrixopt.ir.function import Function
 from matrixopt.ir.module import SourceLocation
 from matrixopt.ir.ops import Access, Store
@@ -38,6 +39,7 @@ class Node:
     inputs: list[tuple["Node", Shape]] = field(default_factory=list)  # with the shape that each is read with
     users: list["Node"] = field(default_factory=list)
     outcome: Outcome | None = None
+    is_copied_load: bool = False  # it could not be read in place
 
     @property
     def opcode(self) -> str:
@@ -71,13 +73,12 @@ class Graph:
         else:
             home = Home.TEMPORARY if instruction in homes.in_memory else Home.REGISTERS
         named = (
-            homes.clobbers.aliasing.origin(instruction.pointer)[0]
-            if isinstance(instruction, Access)
-            else instruction
+            homes.aliasing.origin(instruction.pointer)[0] if isinstance(instruction, Access) else instruction
         )
         shape, element = self.policy.as_written(homes.shapes[instruction]), matrix_type(instruction).element
         location = self._module.source_location(instruction.metadata.get("dbg"))
         self._nodes[instruction] = Node(self._name(named), shape, element, home, instruction, location)
+        self._nodes[instruction].is_copied_load = instruction in homes.copied_loads
         return self._nodes[instruction]
 
     def _connect(self, node: Node) -> None:
@@ -103,7 +104,7 @@ class Graph:
             return unescape(value.text)
         if value.type.lanes or value.type.is_pointer:
             return "constant"
-        try:
-            return f"{float(value.text):g}"
-        except ValueError:  # zeroinitializer, or a float in hexadecimal
-            return "0" if value.text == "zeroinitializer" else "constant"
+        if value.text == "zeroinitializer":
+            return "0"
+        literal = float_value(value) if value.type.is_float else signed_value(value)
+        return "constant" if literal is None else f"{literal:g}"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from matrixopt.ir.module import SourceLocation
-from matrixopt.ir.ops import FUSED, Load, Multiply, is_intrinsic
+from matrixopt.ir.ops import Multiply, is_intrinsic
 from matrixopt.policy import Policy
 from matrixopt.report.algebra import Formula
 from matrixopt.report.graph import Graph, Home, Node
@@ -129,7 +129,7 @@ def _obstacles(node: Node, policy: Policy) -> Iterator[tuple[str, str]]:
     instruction = node.instruction
     if node.outcome and node.outcome.checks_overlap:
         yield "may-overlap", "result and operands may overlap: add restrict to drop the run-time check"
-    if isinstance(instruction, Load) and FUSED in instruction.metadata and node.home is Home.TEMPORARY:
+    if node.is_copied_load and node.home is Home.TEMPORARY:
         yield "copied-operand", "copied, because it is volatile, strided or may change before its last use"
     if not isinstance(instruction, Multiply) or not node.element.is_float:
         return

@@ -16,7 +16,8 @@ Switches = dict[str, bool]  # the features that are turned on or off by name
 _IMPLIED_FEATURES = {
     "pentium-?(4.*|m)|prescott|nocona|yonah|core2|core-2-duo.*|atom.*|bonnell|k8.*|opteron.*|athlon(64.*|-fx)"
     "|amdfam10|barcelona|btver1": "sse2",
-    "x86-64-v2|penryn|nehalem|corei7|westmere|silvermont|slm|goldmont.*|tremont|.*-sse4-.*|core-aes.*": "sse4.1",
+    "x86-64-v2|penryn|nehalem|corei7|westmere|silvermont|slm|goldmont.*|tremont|.*-sse4-.*"
+    "|core-aes.*": "sse4.1",
     "sandybridge|corei7-avx|ivybridge|core-avx-i|core-[23].d-gen-avx|btver2|bdver[1-3]": "avx",
     "bdver[23]": "fma",
     "x86-64-v3|haswell|core-avx2|core-[45]th-gen.*|broadwell|.*lake(-s)?|gracemont|.*forest|grandridge"

@@ -20,6 +20,8 @@ Price = Callable[[int, int, int], int]
 
 
 def order_chains(function: Function, policy: Policy) -> None:
+    if policy.is_strict:  # work must stay on its side of each change of the rounding mode
+        return
     visited: set[Value] = set()
     for last in reversed(list(function.instructions())):
         if isinstance(last, Multiply) and last.may_reorder and last not in visited:

@@ -5,11 +5,12 @@ Each function here describes one fault of LLVM's, and can go when that is mended
 
 import re
 
-from matrixopt.ir.builder import Builder, number
+from matrixopt.ir.builder import Builder
+from matrixopt.ir.constants import integer_value, number, poison
 from matrixopt.ir.function import Function, first_non_phi, meets_dispatch
 from matrixopt.ir.ops import COMPARISONS, Elementwise, Extract, Insert, Phi, Shuffle
 from matrixopt.ir.types import I32, Type
-from matrixopt.ir.values import Constant, Instruction, Value, integer_value, poison
+from matrixopt.ir.values import Constant, Instruction, Value
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import erase_unused
 
@@ -26,9 +27,7 @@ def avoid_hazards(function: Function, policy: Policy) -> None:
 
 
 def _before(function: Function, instruction: Instruction) -> Builder:
-    b = Builder(function.module, instruction.block)
-    b.before, b.location = instruction, instruction.metadata.get("dbg")
-    return b
+    return Builder.before_instruction(function.module, instruction)
 
 
 def _fix_index_of_single_lane(access: Instruction) -> None:

@@ -26,6 +26,8 @@ _HOISTED_LEVELS = 8  # of element-wise work and loads that may leave a loop with
 
 
 def reuse_results(function: Function, policy: Policy) -> None:
+    if policy.is_strict:  # work must stay on its side of each change of the rounding mode
+        return
     _hoist_invariants(function)
     _merge_repeats(function, policy)
 

@@ -57,7 +57,9 @@ def erase_unused(values: Iterable[Value]) -> None:
 def is_removable(instruction: Instruction) -> bool:
     if isinstance(instruction, Load):
         return instruction.type.lanes > 0 and not instruction.volatile
-    return isinstance(instruction, Multiply | Transpose | Elementwise | Insert | Shuffle)
+    if isinstance(instruction, Elementwise):
+        return instruction.type.lanes > 0 and not instruction.operation.constraints
+    return isinstance(instruction, Multiply | Transpose | Insert | Shuffle)
 
 
 def named_after(value: Value, suffix: str) -> str | None:

@@ -34,13 +34,17 @@ def narrow_stores(function: Function, policy: Policy) -> None:
     # Decide first: a store that is narrowed still leaves its value in memory for the next one.
     narrowed = [(store, updates) for store in stores if (updates := _updates(store, clobbers, policy))]
     for store, updates in narrowed:
-        builder = Builder(function.module, store.block)
-        builder.before, builder.location = store, store.metadata.get("dbg")
+        builder = Builder.before_instruction(function.module, store)
         for update in updates:
             vector, scalar, index = update.operands
             align = min(store.align, scalar.type.bits // 8)
             index = builder.index_below(index, vector.type.lanes, store.pointer)
-            builder.store(scalar, builder.address(scalar.type, store.pointer, index), align)
+            builder.store(
+                scalar,
+                builder.address(scalar.type, store.pointer, index),
+                align,
+                nontemporal=store.nontemporal,
+            )
         store.erase()
     erase_unused(store.value for store, _ in narrowed)
 

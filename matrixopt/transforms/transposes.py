@@ -19,6 +19,8 @@ _LOOKAHEAD = 12  # levels of an expression that sinking weighs
 
 
 def optimize_transposes(function: Function, policy: Policy) -> None:
+    if policy.is_strict:  # work must stay on its side of each change of the rounding mode
+        return
     rules = [sink, hoist_out_of_product, hoist_out_of_sum]
     if policy.options.matrix_shape_conflict == "first-operand":
         rules.append(hoist_out_of_mismatched_sum)

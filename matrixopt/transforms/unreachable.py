@@ -2,9 +2,10 @@
 
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import matrix_type
+from matrixopt.ir.constants import poison
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import phis
-from matrixopt.ir.values import Constant, poison
+from matrixopt.ir.values import Constant
 
 
 def clear_unreachable(function: Function) -> None:

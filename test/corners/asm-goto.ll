@@ -4,9 +4,9 @@
 
 ; CHECK: callbr
 ; CHECK: {{^}}direct:
-; CHECK-NEXT: store <400 x i64> %v, ptr
+; CHECK-NEXT: shufflevector <400 x i64> %v,
 ; CHECK: {{^}}indirect:
-; CHECK-NEXT: store <400 x i64> %v, ptr
+; CHECK-NEXT: shufflevector <400 x i64> %v,
 define void @both_edges(ptr %A) {
   %v = callbr <400 x i64> asm "", "=r,!i"() to label %direct [label %indirect]
 direct:

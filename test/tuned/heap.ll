@@ -1,4 +1,5 @@
-; Temporaries too large for the stack come from one heap block, which every way out frees.
+; Temporaries too large for the stack come from one heap block, which is never held across a call that may
+; not return.
 ; RUN: matrixopt %s | FileCheck %s
 
 target triple = "x86_64-unknown-linux-gnu"
@@ -6,7 +7,7 @@ target triple = "x86_64-unknown-linux-gnu"
 define void @small_stays_on_the_stack(ptr %A) {
 ; CHECK-LABEL: @small_stays_on_the_stack(
 ; CHECK: alloca
-; CHECK-NOT: {{@malloc|@free}}
+; CHECK-NOT: {{allocate|@free}}
 ; CHECK: ret void
   %a = load <1024 x double>, ptr %A, align 8
   %t = call <1024 x double> @llvm.matrix.transpose.v1024f64(<1024 x double> %a, i32 16, i32 64)
@@ -18,13 +19,13 @@ define void @small_stays_on_the_stack(ptr %A) {
 define i32 @two_returns(ptr %A, i1 %early) nounwind memory(argmem: readwrite) {
 ; CHECK-LABEL: @two_returns(
 ; CHECK-SAME: [[ATTRIBUTES:#[0-9]+]] {
-; CHECK: [[BLOCK:%.+]] = call ptr @malloc(
-; CHECK-NEXT: icmp eq ptr [[BLOCK]], null
-; CHECK: call void @llvm.trap()
-; CHECK: call void @free(ptr [[BLOCK]])
-; CHECK-NEXT: ret i32 1
-; CHECK: call void @free(ptr [[BLOCK]])
-; CHECK-NEXT: ret i32 2
+; CHECK-NOT: alloca [
+; CHECK: call ptr @matrixopt.allocate(
+; CHECK: {{^}}first:
+; CHECK: call void @free(
+; CHECK: ret i32 1
+; CHECK: call void @free(
+; CHECK: ret i32 2
 entry:
   %a = load <1048576 x double>, ptr %A, align 8
   %t = call <1048576 x double> @llvm.matrix.transpose.v1048576f64(<1048576 x double> %a, i32 1024, i32 1024)
@@ -36,52 +37,52 @@ second:
   ret i32 2
 }
 
-define void @call_may_throw(ptr %A) {
-; CHECK-LABEL: @call_may_throw(
-; CHECK-SAME: personality ptr @__gcc_personality_v0
-; CHECK: [[BLOCK:%.+]] = call ptr @malloc(
-; CHECK: call void @never_throws()
-; CHECK-NEXT: invoke void @may_throw()
-; CHECK-NEXT: unwind label %unwind
-; CHECK: {{^}}unwind:
-; CHECK-NEXT: [[EXCEPTION:%.+]] = landingpad
-; CHECK-NEXT: cleanup
-; CHECK-NEXT: call void @free(ptr [[BLOCK]])
-; CHECK-NEXT: resume { ptr, i32 } [[EXCEPTION]]
+define void @freed_before_a_call_that_may_throw(ptr %A) {
+; CHECK-LABEL: @freed_before_a_call_that_may_throw(
+; CHECK: call ptr @matrixopt.allocate(
+; CHECK-NOT: @free
+; CHECK: call void @always_returns()
+; CHECK: call void @free(
+; CHECK: call void @may_throw()
+; CHECK-NEXT: ret void
   %a = load <1048576 x double>, ptr %A, align 8
-  call void @never_throws()
-  call void @may_throw()
+  call void @always_returns()
   %t = call <1048576 x double> @llvm.matrix.transpose.v1048576f64(<1048576 x double> %a, i32 1024, i32 1024)
   store <1048576 x double> %t, ptr %A, align 8
+  call void @may_throw()
   ret void
 }
 
-; An exception that the handler does not catch must stop there too.
-define void @has_a_handler(ptr %A) personality ptr @__gxx_personality_v0 {
-; CHECK-LABEL: @has_a_handler(
-; CHECK-SAME: personality ptr @__gxx_personality_v0
-; CHECK: [[BLOCK:%.+]] = call ptr @malloc(
-; CHECK: %exception = landingpad
-; CHECK-NEXT: cleanup
-; CHECK-NEXT: catch ptr @error_type
-; CHECK-NEXT: call void @free(ptr [[BLOCK]])
-; CHECK-NEXT: resume
-entry:
-  %a = load <1048576 x double>, ptr %A, align 8
-  %t = call <1048576 x double> @llvm.matrix.transpose.v1048576f64(<1048576 x double> %a, i32 1024, i32 1024)
-  store <1048576 x double> %t, ptr %A, align 8
-  invoke void @may_throw() to label %exit unwind label %handler
-handler:
-  %exception = landingpad { ptr, i32 } catch ptr @error_type
-  resume { ptr, i32 } %exception
-exit:
+define void @held_across_a_call(ptr %A) {
+; CHECK-LABEL: @held_across_a_call(
+; CHECK: alloca [320000 x i8]
+; CHECK-NOT: @matrixopt.allocate
+; CHECK: ret void
+  %a = load <40000 x double>, ptr %A, align 8
+  call void @may_throw()
+  %t = call <40000 x double> @llvm.matrix.transpose.v40000f64(<40000 x double> %a, i32 200, i32 200)
+  store <40000 x double> %t, ptr %A, align 8
+  ret void
+}
+
+define void @scratch_only_on_overlap(ptr %A, ptr %B) {
+; CHECK-LABEL: @scratch_only_on_overlap(
+; CHECK-NOT: alloca
+; CHECK: {{^}}borrow:
+; CHECK-NEXT: call ptr @llvm.stacksave
+; CHECK-NEXT: alloca
+; CHECK: {{^}}overlap:
+; CHECK: call void @llvm.stackrestore
+  %a = load <4096 x double>, ptr %A, align 8
+  %t = call <4096 x double> @llvm.matrix.transpose.v4096f64(<4096 x double> %a, i32 64, i32 64)
+  store <4096 x double> %t, ptr %B, align 8
   ret void
 }
 
 define void @must_tail_call(ptr %A) nounwind {
 ; CHECK-LABEL: @must_tail_call(
 ; CHECK: call void @free(
-; CHECK-NEXT: musttail call void @next(ptr %A)
+; CHECK: musttail call void @next(ptr %A)
 ; CHECK-NEXT: ret void
   %a = load <1048576 x double>, ptr %A, align 8
   %t = call <1048576 x double> @llvm.matrix.transpose.v1048576f64(<1048576 x double> %a, i32 1024, i32 1024)
@@ -90,11 +91,11 @@ define void @must_tail_call(ptr %A) nounwind {
   ret void
 }
 
+; CHECK-LABEL: define internal ptr @matrixopt.allocate(
+; CHECK: call ptr @malloc(
+; CHECK: call void @llvm.trap()
 ; CHECK: attributes [[ATTRIBUTES]] = { nounwind }
 
-@error_type = external constant ptr
-
 declare void @may_throw()
-declare void @never_throws() nounwind
-declare void @next(ptr)
-declare i32 @__gxx_personality_v0(...)
+declare void @always_returns() nounwind willreturn
+declare void @next(ptr) nounwind willreturn
