@@ -1,14 +1,16 @@
-"""The random programs on other architectures. `python -m harness --qemu SEED` replays an AArch64 one."""
+"""The random programs on other architectures. `python -m harness --qemu MACHINE SEED` replays one."""
 
 import pytest
-from harness import aarch64
+from harness.emulated import MACHINES
 from harness.search import search
 
 
-@pytest.mark.skipif(bool(aarch64.MISSING_TOOLS), reason=f"needs {', '.join(aarch64.MISSING_TOOLS)}")
-@pytest.mark.parametrize("shard", range(2))
-def test_aarch64_programs_match_the_reference(shard, record_property):
-    search(f"aarch64 {shard}", 1 / 15, record_property, aarch64.run, **aarch64.TARGET)
+@pytest.mark.parametrize("name", MACHINES)
+def test_emulated_programs_match_the_reference(name, record_property):
+    machine = MACHINES[name]
+    if missing := machine.missing_tools:
+        pytest.skip(f"needs {', '.join(missing)}")
+    search(name, 1 / 10 if name == "aarch64" else 1 / 30, record_property, machine.run, **machine.target)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ Of the product, only `matrixopt.optimize` and its error type are used. Imports r
 
     __main__, search, reduce        run many random programs, replay one, shrink one
     generator, expressions, places  random programs from a seed
-    check, aarch64                  lower a program, run it, compare all of its memory
+    check, emulated                 lower a program, run it, compare all of its memory
     native, settings                the JIT in a worker process; CPUs, pipelines and flags
     builder                         one call per instruction, giving both its text and its meaning
     program                         steps, loops, branches and calls, which print and run themselves

@@ -5,21 +5,22 @@ from pathlib import Path
 
 import click
 
-from . import aarch64
 from .check import find_problem, listing, run_on_host
+from .emulated import MACHINES
 from .generator import generate
 from .reduce import explain
 
 
 @click.command()
 @click.argument("seed", type=int)
-@click.option("--count", default=1, help="Run this many consecutive seeds.")
+@click.option("--count", default=1, help="Run this many consecutive seeds, past any that fail.")
 @click.option("--whole", is_flag=True, help="Print each program unreduced, even if it passes.")
+@click.option("--brief", is_flag=True, help="Print one line for each failure, and reduce none.")
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="Write SEED.ll files here.")
-@click.option("--qemu", is_flag=True, help="Build for AArch64 and run under qemu.")
-def main(seed, count, whole, save, qemu):
+@click.option("--qemu", type=click.Choice(list(MACHINES)), help="Build for this machine, and emulate it.")
+def main(seed, count, whole, brief, save, qemu):
     """Run the program of SEED and, if it fails, print it reduced, as a file for matrixopt."""
-    run, target = (aarch64.run, aarch64.TARGET) if qemu else (run_on_host, {})
+    run, target = (MACHINES[qemu].run, MACHINES[qemu].target) if qemu else (run_on_host, {})
     failures = 0
     for current in range(seed, seed + count):
         program, settings = generate(current, **target)
@@ -27,16 +28,14 @@ def main(seed, count, whole, save, qemu):
         failures += bool(problem)
         if not problem and not whole:
             continue
-        text = (
-            listing(program, settings, problem or "right")
-            if whole
-            else explain(current, problem, run, **target)
-        )
+        if whole or brief:
+            text = listing(program, settings, problem or "right")
+        else:
+            text = explain(current, problem, run, **target)
         if save:
             save.mkdir(parents=True, exist_ok=True)
             (save / f"{current}.ll").write_text(text)
-            text = f"{current}: {text.splitlines()[0][2:200]}"
-        click.echo(text)
+        click.echo(f"{current}: {text.splitlines()[0][2:200]}" if save or brief else text)
     click.echo(f"; {count} programs run, {failures} failed")
     sys.exit(failures > 0)
 

@@ -104,8 +104,10 @@ class Float(Element):
         return lanes.view(self.dtype).ravel()
 
     def random(self, rng, count):
-        """Full mantissas, so that any change of order rounds differently, and some -0.0."""
+        """Full mantissas, so that any change of order rounds differently, some -0.0, and denormals."""
         data = self.convert(rng.uniform(-3, 3, count)) / self.dtype(3)
+        if rng.random() < 0.05:
+            data *= np.finfo(self.dtype).smallest_normal
         data[rng.random(count) < rng.choice([0, 0.05, 0.05, 0.4])] = -0.0
         return data
 

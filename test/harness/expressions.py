@@ -160,6 +160,8 @@ class Expressions(Places):
         name = self.pick({"add": 4, "sub": 2, "mul": 2})
         if first is None and self.chance(0.12):
             operands = [self.transposed(element, self.reshaped(shape)) for _ in range(2)]
+        elif first is None and self.chance(0.2):
+            operands = [self.product(element, shape) for _ in range(2)]  # rivals for one fused loop
         else:
             first = first or self.matrix(element, shape)
             scaled = self.chance(0.6 if name == "mul" else 0.1)
@@ -200,9 +202,7 @@ class Expressions(Places):
         return self.b.apply(name, *operands, flags="" if name == "freeze" else self.flags(element))
 
     def _integer_operation(self, first, element, shape):
-        names = ["and", "or", "xor"]
-        if element.bits > 1:
-            names += ["abs", "smin", "smax", "umin", "umax", "shl", "lshr", "ashr"]
+        names = ["and", "or", "xor", "abs", "smin", "smax", "umin", "umax", "shl", "lshr", "ashr"]
         if 1 < element.bits <= 64:
             names += ["sdiv", "udiv", "srem", "urem"]
         match name := self.rng.choice(names):
@@ -294,8 +294,7 @@ class Expressions(Places):
         return self.b.repeat(self.rng.choice(steps)) if steps else None
 
     def called(self, element, shape, first=None):
-        # LLVM's AVX-512 back end cannot pass a <1 x i1>, with or without matrix code.
-        if shape[0] * shape[1] > LONGEST_FLAT or (shape == (1, 1) and element.bits == 1):
+        if shape[0] * shape[1] > LONGEST_FLAT:
             return None
         first = first or self.matrix(element, shape)
         return self.helper(lambda: self.updated(first, shape))

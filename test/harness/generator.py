@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import random
+import re
 
 import numpy as np
 
@@ -13,6 +14,16 @@ from .semantics import require
 from .settings import HOST_TRIPLE, random_settings
 
 MOST_ARGUMENTS = 64
+_CPUS_WITH_SCALAR_HALF = (
+    None,
+    "x86-64",
+    "x86-64-v2",
+    "sandybridge",
+    "generic-rv64",
+    "cortex-a9",
+    "cortex-a15",
+)
+_WORK_ON_ODD_SINGLE = re.compile(r"= (?!load )[^\n]*<1 x i(?!8>|16>|32>|64>)")
 
 
 class Statements(Expressions):
@@ -178,13 +189,17 @@ def _dimensions(rng, settings, element):
     unrolled = not settings.is_tuned or settings.flags.keys() & {
         "fuse_matrix_tile_size",
         "fuse_matrix_use_loops",
+        "fuse_matrix_loops_threshold",
     }
-    if element in ODD or (element == HALF and settings.cpu in (None, "x86-64", "x86-64-v2", "sandybridge")):
+    if element in ODD or (element == HALF and settings.cpu in _CPUS_WITH_SCALAR_HALF):
         ranges = [(1, 4)] * 2 if rng.random() < 0.93 else [(1, 1), (17, 18)]
     elif unrolled:
-        ranges = (
-            [(1, 4), (2, 7 if settings.cpu else 5)] if rng.random() < 0.85 else [(1, 1), (17, 24), (17, 24)]
+        flags = settings.flags
+        unrolls_tiny_tiles = flags.get("fuse_matrix_tile_size") in (1, 2) and not flags.get(
+            "fuse_matrix_use_loops"
         )
+        is_small = rng.random() < 0.85 or unrolls_tiny_tiles
+        ranges = [(1, 4), (2, 7 if settings.cpu else 5)] if is_small else [(1, 1), (17, 24), (17, 24)]
     else:
         classes = {
             ((1, 4), (2, 5)): 15,
@@ -218,17 +233,34 @@ def _build(rng, settings, largest):
         conflicts=not must_agree and rng.random() < 0.3,
         fuel=rng.choice([1, 2, 2, 3, 3, 4, 5, 8]),
     )
+    # Run by name, instcombine turns (−A)·B into −(A·B), which changes the sign of a zero.
+    loses_signs = "instcombine" in settings.steps
     builder = Builder(
         rng.getrandbits(64),
         row_major=settings.row_major,
-        exact=any(flags) or "matrix_allow_contract" in settings.flags,
-        signed_zeros=set(flags) <= {"", "contract"},
+        exact=any(flags) or loses_signs or "matrix_allow_contract" in settings.flags,
+        signed_zeros=set(flags) <= {"", "contract"} and not loses_signs,
         numbered=rng.random() < 0.3,
     )
     statements = Statements(rng, builder, theme)
     while statements.fuel > 0:
         statements.statement()
     return builder.program
+
+
+def _is_beyond_llvm(program, settings):
+    """Whether LLVM fails on a part that is not ours to change, as it would with no matrix code at all."""
+    for function in program.text().split("define ")[1:]:
+        if "<1 x i1>" in function.partition("\n")[0] and settings.cpu in ("x86-64-v4", "native"):
+            return True  # AVX-512's calling convention aborts
+        is_ours = "@llvm.matrix." in function
+        if not is_ours and _WORK_ON_ODD_SINGLE.search(function):
+            return True
+        # ARMv7's NEON flushes denormals, and LLVM takes even a scalar `minimum` there.
+        on_neon = r"@llvm\.m(in|ax)imum\.v\d+f32" if is_ours else r"= (?!load )[^\n]* x float>"
+        if settings.triple.startswith("armv7") and re.search(on_neon, function):
+            return True
+    return False
 
 
 def generate(seed, largest=1000, **target):
@@ -238,6 +270,7 @@ def generate(seed, largest=1000, **target):
         program = _build(random.Random(f"{seed}/{draft}"), settings, largest)
         with contextlib.suppress(UnspecifiedError):
             require(len(program.arguments) <= MOST_ARGUMENTS, "too many arguments")
+            require(not _is_beyond_llvm(program, settings), "LLVM cannot compile it")
             for buffer, data in program.run().contents.items():
                 require(not buffer.element.is_float or np.isfinite(data).mean() > 0.5, "NaNs hide errors")
             return program, settings

@@ -37,7 +37,7 @@ def lower(ir, settings):
 
 
 def compile_object(lowered, settings):
-    cpu, features = settings.cpu or "", ""
+    cpu, features = settings.cpu or "", settings.features
     if cpu == "native":
         cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     machine = _target_machine(settings.triple, cpu, features)

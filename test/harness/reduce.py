@@ -46,6 +46,8 @@ def _simpler_settings(settings):
     )
     if settings.then_o2:
         yield replace(settings, then_o2=False)
+    for n in range(len(settings.steps) - 1):
+        yield replace(settings, passes=",".join(settings.steps[:n] + settings.steps[n + 1 :]))
     for flag in settings.flags.keys() - {"matrix_default_layout"}:
         yield replace(settings, flags={name: value for name, value in settings.flags.items() if name != flag})
 

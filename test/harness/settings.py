@@ -38,6 +38,7 @@ class Settings:
     attributes: str | None = None  # if given, the IR names the target itself, as clang's does
     opt_level: int | None = None  # LLVM's pipeline as matrixopt runs it, round its own passes
     then_o2: bool = False  # LLVM's pipeline over matrixopt's output
+    features: str = ""  # beyond the CPU's own
 
     def with_flags(self, **flags):
         return replace(self, flags=self.flags | flags)
@@ -48,19 +49,30 @@ class Settings:
 
     @property
     def is_tuned(self):
-        return self.cpu is not None and self.passes in (None, TUNED)
+        return self.cpu is not None and COLUMNS not in (self.passes or "")
+
+    @property
+    def steps(self):
+        return self.passes.split(",") if self.passes else []
+
+    @property
+    def runs_llvm_passes(self):
+        return bool(self.opt_level or set(self.steps) & set(_LLVM_PASSES))
 
     def module(self, program):
         if self.attributes is None:
             return program.text()
         cpu = llvm.get_host_cpu_name() if self.cpu == "native" else self.cpu
+        features = f'"target-features"="{self.features}" ' if self.features else ""
         return f'target triple = "{self.triple}"\n\n' + program.text(
-            f'"target-cpu"="{cpu}" {self.attributes}'
+            f'"target-cpu"="{cpu}" {features}{self.attributes}'
         )
 
     def keywords(self):
         """The arguments for `matrixopt.optimize`."""
-        target = {"mtriple": self.triple, "mcpu": self.cpu} if self.cpu and self.attributes is None else {}
+        target = {}
+        if self.cpu and self.attributes is None:
+            target = {"mtriple": self.triple, "mcpu": self.cpu, "mattr": self.features or None}
         chosen = {"passes": self.passes, "opt_level": self.opt_level, **target, **self.flags}
         return {name: value for name, value in chosen.items() if value is not None}
 
@@ -90,6 +102,7 @@ _FLAG_VALUES = {
     "force_fuse_matrix": [True],
     "fuse_matrix_tile_size": [1, 2, 3, 4, 5, 8],
     "fuse_matrix_use_loops": [True, True, False],
+    "fuse_matrix_loops_threshold": [0, 40, 200],
     "matrix_allow_contract": [True],
     "matrix_default_layout": ["row-major"],
     "matrix_split_matmul_remainder_over_threshold": [0, 96, 512],
@@ -98,24 +111,43 @@ _FLAG_VALUES = {
     "matrix_print_after_transpose_opt": [True],
 }
 _SINGLE_STEPS = ["matrix-transposes", "matrix-reuse", "matrix-chains", "matrix-subscripts", "matrix-fuse"]
+_LLVM_PASSES = [
+    *["reassociate", "instcombine"] * 4,  # which swap operands, and so change what we would fuse
+    *["newgvn", "sink", "simplifycfg"] * 2,
+    *["sroa", "dse", "sccp", "loop-rotate", "lcssa", "adce"],
+]
 _ATTRIBUTES = ["", '"min-legal-vector-width"="0"', '"prefer-vector-width"="256"']
 
 
-def random_settings(rng, triple=HOST_TRIPLE, cpus=(None, *HOST_CPUS)):
+def _random_steps(rng, llvm_passes):
+    """Our steps in any order and repeated, with LLVM's between them. Lowering comes last, or twice."""
+    steps = []
+    for _ in range(rng.choice([0, 1, 1, 1, 2, 3])):
+        steps.append(rng.choice(["matrix-fuse", rng.choice(_SINGLE_STEPS)]))
+        if llvm_passes:
+            steps += rng.choices(llvm_passes, k=rng.randrange(4))
+    steps += rng.choices([TUNED, "matrix-lower", COLUMNS], [6, 3, 1])
+    if rng.random() < 0.1:
+        steps += [*rng.sample(llvm_passes, min(1, len(llvm_passes))), TUNED]
+    return ",".join(steps)
+
+
+def random_settings(rng, triple=HOST_TRIPLE, cpus=(None, *HOST_CPUS), features=""):
     cpu = rng.choice(cpus)
-    steps = ",".join([*rng.sample(_SINGLE_STEPS, rng.randrange(4)), "matrix-lower"])
-    (passes,) = rng.choices([None, TUNED, COLUMNS, MINIMAL, steps], [14, 1, 3, 1, 1])
     flags = {}
     if rng.random() < 0.5:
         flags = {name: rng.choice(values) for name, values in _FLAG_VALUES.items() if rng.random() < 0.2}
-    # LLVM's pipeline merges loads that are read with different shapes, which makes a conflict.
-    may_optimise = passes is None and not flags.keys() & {"verify_matrix_shapes", "matrix_shape_conflict"}
+    # LLVM merges loads that are read with different shapes, which makes a conflict.
+    may_merge = not flags.keys() & {"verify_matrix_shapes", "matrix_shape_conflict"}
+    steps = _random_steps(rng, _LLVM_PASSES if may_merge else [])
+    (passes,) = rng.choices([None, TUNED, COLUMNS, MINIMAL, steps], [11, 1, 3, 1, 5])
     return Settings(
         cpu,
         passes,
         flags,
         triple,
         attributes=rng.choice(_ATTRIBUTES) if cpu and rng.random() < 0.25 else None,
-        opt_level=2 if may_optimise and rng.random() < 0.05 else None,
+        opt_level=2 if passes is None and may_merge and rng.random() < 0.05 else None,
         then_o2=rng.random() < 0.2,
+        features=features,
     )
