@@ -4,6 +4,7 @@ import pytest
 from harness.builder import Builder
 from harness.check import check, run_on_host
 from harness.elements import DOUBLE, FLOAT, I1, I7, I24, I32, I128
+from harness.emulated import MACHINES
 from harness.settings import COLUMNS, HOST_CPUS, TUNED, Settings
 
 each_form = pytest.mark.parametrize("passes", [TUNED, COLUMNS])
@@ -13,6 +14,14 @@ def check_on_x86(program, cpu, passes, **settings):
     """It is only compiled if this machine cannot run it."""
     settings = Settings(cpu, passes, triple="x86_64-unknown-linux-gnu", **settings)
     check(program, settings, run=run_on_host if cpu in HOST_CPUS else None)
+
+
+def check_on_risc_v(program, passes, **settings):
+    machine = MACHINES["riscv-256"]
+    if missing := machine.missing_tools:
+        pytest.skip(f"needs {', '.join(missing)}")
+    settings = Settings(machine.cpus[0], passes, triple=machine.triple, features=machine.features, **settings)
+    check(program, settings, run=machine.run)
 
 
 @each_form
@@ -70,3 +79,31 @@ def test_transpose_times_itself_with_ragged_columns(rows, columns, element):
     product = b.multiply(b.transpose(a, rows, columns), a, columns, rows, columns)
     b.store(product, b.buffer(element, columns * columns))
     check_on_x86(b.program, "x86-64-v4", COLUMNS, flags={"fuse_matrix": False})
+
+
+@each_form
+@pytest.mark.parametrize("then_o2", [False, True])
+@pytest.mark.parametrize("in_helper", [False, True], ids=["memmove", "call"])
+def test_matrix_selected_after_a_call_overwrites_it(in_helper, then_o2, passes):
+    b = Builder()
+    pointer, source = b.buffer(I32, 1000), b.buffer(I32, 1000)
+    old, other = b.load(pointer, 4), b.load(b.buffer(I32, 4), 4)
+    if in_helper:
+        b.call(lambda: b.memmove(pointer, source, 1000))
+    else:
+        b.memmove(pointer, source, 1000)
+    chosen = b.select(b.run_time(1, I1), old, other)
+    b.store(b.multiply(chosen, other, 4, 1, 4), b.buffer(I32, 16))
+    check_on_risc_v(b.program, passes, then_o2=then_o2)
+
+
+@each_form
+@pytest.mark.parametrize(("rows", "columns"), [(3, 1), (3, 2), (3, 7)])
+def test_misaligned_variable_read_after_it_is_stored(rows, columns, passes):
+    b, lanes = Builder(), rows * columns
+    variable = b.local(DOUBLE, lanes, 1)
+    b.begin_lifetime(variable)
+    b.store(b.constant(DOUBLE, range(2, lanes + 2)), variable)
+    left = b.load(b.buffer(DOUBLE, 2 * rows), 2 * rows)
+    b.store(b.multiply(left, b.load(variable, lanes), 2, rows, columns), b.buffer(DOUBLE, 2 * columns))
+    check_on_risc_v(b.program, passes)

@@ -9,7 +9,7 @@ from matrixopt.ir.builder import Builder
 from matrixopt.ir.constants import integer_value, number, poison
 from matrixopt.ir.function import Function, first_non_phi, meets_dispatch
 from matrixopt.ir.ops import COMPARISONS, Elementwise, Extract, Insert, Phi, Shuffle
-from matrixopt.ir.types import I32, Type
+from matrixopt.ir.types import I32, VOID, Type, vector_of
 from matrixopt.ir.values import Constant, Instruction, Value
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import erase_unused
@@ -23,6 +23,9 @@ def avoid_hazards(function: Function, policy: Policy) -> None:
     if re.match(r"x86_64|amd64|i[3-6]86", function.module.triple) and policy.target.broadcasts_loads:
         has_avx2 = policy.target.integer_bits is None
         (_widen_ragged_loads if has_avx2 else _fence_volatile_loads)(function, instructions)
+    if function.module.triple.startswith("riscv") and policy.target.vector_bits >= 64:
+        _keep_loads_ahead_of_calls(function, instructions)
+        _split_misaligned_accesses(function, instructions)
     _scalarize_odd_singles(function)
 
 
@@ -79,6 +82,40 @@ def _widen_ragged_loads(function: Function, instructions: list[Instruction]) -> 
         if (source := lane.operands[0]).type in starts:
             b = _before(function, insert)
             insert.set_operand(1, b.extract(b.fit(source, 1 << source.type.lanes.bit_length()), 0))
+
+
+def _keep_loads_ahead_of_calls(function: Function, instructions: list[Instruction]) -> None:
+    """RISC-V's back end folds a vector load into a later select or blend, even past a call that writes the
+    memory. It does stop at assembly that may write, and empty assembly costs no code."""
+    for call in instructions:
+        if call.opcode == "call" and not re.search(r"@llvm\.(?!mem)| asm ", call.template):
+            _before(function, call).emit(VOID, 'call void asm sideeffect "", "~{memory}"()', [])
+
+
+def _split_misaligned_accesses(function: Function, instructions: list[Instruction]) -> None:
+    """RISC-V's back end takes an access such as `<3 x double>, align 1` to cover four lanes. It concludes
+    that this cannot be a variable of three, and reorders it with the variable's. Powers of two are safe."""
+    for access in instructions:
+        if found := re.fullmatch(r"(?:load|store) <.*, align (\d+)", access.template):
+            type, align = access.type if access.opcode == "load" else access.operands[0].type, int(found[1])
+            if type.lanes.bit_count() > 1 and not type.is_bit_packed and align < type.element.bits // 8:
+                _split_access(_before(function, access), access, type, align)
+
+
+def _split_access(b: Builder, access: Instruction, type: Type, align: int) -> None:
+    loaded, start = None, 0
+    while start < type.lanes:
+        count = 1 << (type.lanes - start).bit_length() - 1  # the largest power of two that is left
+        address = b.address(type.element, access.operands[-1], number(b.index_type, start))
+        if access.opcode == "store":
+            b.store(b.shuffle(access.operands[0], None, range(start, start + count)), address, align)
+        else:
+            part = b.load(vector_of(count, type.element), address, align)
+            loaded = b.concatenate([part] if loaded is None else [loaded, part])
+        start += count
+    if loaded is not None:
+        access.replace_with(loaded)
+    access.erase()
 
 
 def _is_odd_single(type: Type) -> bool:
