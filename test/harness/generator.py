@@ -251,7 +251,11 @@ def _build(rng, settings, largest):
 def _is_beyond_llvm(program, settings):
     """Whether LLVM fails on a part that is not ours to change, as it would with no matrix code at all."""
     for function in program.text().split("define ")[1:]:
-        if "<1 x i1>" in function.partition("\n")[0] and settings.cpu in ("x86-64-v4", "native"):
+        header = function.partition("\n")[0]
+        wide_lanes = map(int, re.findall(r"<(\d+) x (?:i64|double)>", header))
+        if "+zvl256b" in settings.features and max(wide_lanes, default=0) > 32:
+            return True  # passing more than eight registers' worth can fail an assertion
+        if "<1 x i1>" in header and settings.cpu in ("x86-64-v4", "native"):
             return True  # AVX-512's calling convention aborts
         is_ours = "@llvm.matrix." in function
         if not is_ours and _WORK_ON_ODD_SINGLE.search(function):
