@@ -25,7 +25,6 @@ class Job:
     mattr: str | None = None
     filetype: FileType | None = "ll"  # None: no output
     relocation_model: str = "pic"
-    code_model: str = "default"
 
     print_after_all: bool = False
     time_passes: bool = False

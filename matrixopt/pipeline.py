@@ -13,7 +13,10 @@ from matrixopt.job import Job, Listener, Result
 from matrixopt.llvm.machine import Cpu, choose_cpu, host_triple
 from matrixopt.llvm.module import DEFAULT_PIPELINES, LLVM_PASSES, Module
 from matrixopt.llvm.reading import is_bitcode, read_module
-from matrixopt.passes import PASSES, Observer, run_pass, set_cpu
+from matrixopt.passes.catalogue import PASSES
+from matrixopt.passes.cpu import set_cpu
+from matrixopt.passes.observer import Observer
+from matrixopt.passes.runner import run_pass
 from matrixopt.report.graph import Graph
 from matrixopt.report.log import RemarkLog
 
@@ -80,9 +83,7 @@ def _schedule(job: Job, chosen: list[str] | None, has_target: bool) -> list[str]
 def _output(module: Module, job: Job, cpu: Cpu) -> bytes:
     if job.wants_machine_code:
         level = 2 if job.opt_level is None else job.opt_level  # llc's default
-        return module.as_machine_code(
-            job.filetype == "obj", cpu, opt=level, reloc=job.relocation_model, codemodel=job.code_model
-        )
+        return module.as_machine_code(job.filetype == "obj", cpu, opt=level, reloc=job.relocation_model)
     if job.filetype == "bc":
         return module.as_bitcode()
     return module.as_text() if job.filetype else b""

@@ -1,62 +1,91 @@
-"""What tells the two pipelines apart, for one function."""
+"""The choices that the passes make for one function: from the user's options, its CPU and its attributes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 from matrixopt.ir.function import Function
 from matrixopt.ir.module import Definition
 from matrixopt.ir.ops import FAST_MATH, Elementwise, Flags, Multiply
 from matrixopt.ir.types import Shape, Type, parse_type
-from matrixopt.ir.values import Instruction
+from matrixopt.ir.values import Instruction, Value
 from matrixopt.options import Options
 from matrixopt.syntax import NAME
 from matrixopt.target.detect import find_target
 from matrixopt.target.isa import Target
 
 MAX_ELEMENTS = 1 << 26  # in one matrix: 8192x8192
-MAX_COLUMN_ELEMENTS = 256  # column form unrolls everything, so larger matrices become loops
 _MAX_REGISTERS = 8  # for one matrix: a product needs room for three
 _LEGAL_WIDTH = '"min-legal-vector-width"'
 
 
 @dataclass(frozen=True)
 class Policy:
+    """The tuned pipeline's. `lower/columns/policy.py` overrides it for column form."""
+
     options: Options
     target: Target
-    tuned: bool  # otherwise column form
     is_strict: bool = False  # the function may change the rounding mode, and test for exceptions
+
+    adopts_vectors: ClassVar[bool] = True  # as matrices, where they are subscripted or long
+    unrolls_square_tiles: ClassVar[bool] = False
+
+    @classmethod
+    def for_function(cls, function: Function, options: Options) -> "Policy":
+        definition, attributes = function.definition, function.definition.attributes
+        keys = ("target-cpu", "target-features", "tune-cpu", "prefer-vector-width")
+        target = find_target(definition.module.triple, *(attributes.get(f'"{key}"', "") for key in keys))
+        if target.flushes_denormals and _may_flush_denormals(function):
+            target = replace(target, flushes_denormals=False)
+        return cls(options, cls.adapt(target, definition), is_strict="strictfp" in attributes)
+
+    @classmethod
+    def adapt(cls, target: Target, definition: Definition) -> Target:
+        """We use the CPU's full width, unless making that legal would change how an argument is passed."""
+        held = cls.held_to_legal_width(target, definition)
+        return held if held is not target and _passes_wide_vectors(definition) else target
+
+    @staticmethod
+    def held_to_legal_width(target: Target, definition: Definition) -> Target:
+        return replace(target, vector_bits=256) if _is_held_to_256_bits(definition, target) else target
 
     @cached_property
     def register_bits(self) -> int:
         return max(self.target.vector_bits, 64)
 
     @property
+    def counted_bits(self) -> int:
+        """The width of one operation, in remarks and against the threshold for loops."""
+        return self.target.vector_bits
+
+    @property
     def is_row_major(self) -> bool:
         return self.options.matrix_default_layout == "row-major"
 
+    def user_shape(self, shape: Shape) -> Shape:
+        """The shape as the user wrote it: we hold row-major matrices transposed."""
+        return shape.transposed if self.is_row_major else shape
+
     def fits_registers(self, type: Type) -> bool:
-        if not self.tuned:
-            return type.lanes <= MAX_COLUMN_ELEMENTS
         return type.lanes <= _MAX_REGISTERS * self.target.lanes(type.element)
 
-    def follows_opt(self, *types: Type) -> bool:
-        """Values of these types are lowered to the very instructions that opt gives."""
-        return not self.tuned and all(self.fits_registers(type) for type in types)
+    def subscripts_in_memory(self, type: Type) -> bool:
+        """Within one narrow register, LLVM's own run-time lane access does as well as memory."""
+        return type.is_numeric_vector and (type.bits > 256 or not self.fits_registers(type))
 
-    def column_lanes(self, element: Type) -> int:
-        if element.is_float and self.target.flushes_denormals:
-            return 1
-        return max(1, self.target.column_bits // element.bits)
+    def carries_shape(self, instruction: Instruction) -> bool:
+        """Whether this insertion or element-wise operation takes the shape of its operands."""
+        return True
 
-    def is_dot_product(self, product: Multiply) -> bool:
-        """Column form makes it one vector multiply and a reduction."""
-        element = product.type.element
-        multiplies_well = element.is_float or element.bits <= self.target.widest_multiply
-        is_eligible = product.shape.size == 1 and product.depth > 1 and product.may_reorder
-        if element.is_float and (self.is_strict or self.target.flushes_denormals):
-            return False
-        return is_eligible and multiplies_well and self.follows_opt(product.left.type)
+    def shape_operands(self, instruction: Instruction) -> Sequence[Value]:
+        """The operands that give the instruction their shape, or take one from it."""
+        return instruction.operands
+
+    def square_tile_size(self, largest_matrix: int) -> int:
+        """The edge of a product's tiles, given the size of its largest matrix; 0 leaves it to the search."""
+        return self.options.fuse_matrix_tile_size or 0
 
     def would_flush_denormals(self, instruction: Instruction) -> bool:
         """Floating-point arithmetic on more than a register, which the back end would give to vectors."""
@@ -64,25 +93,10 @@ class Policy:
         return self.target.flushes_denormals and is_wide and _is_float_arithmetic(instruction)
 
     def float_flags(self, type: Type, flags: Flags) -> Flags:
+        """An instruction's flags, with what the options add and the function forbids."""
         if self.is_strict:  # another order would raise other exceptions
             flags -= {"reassoc"}
         return flags | {"contract"} if type.is_float and self.options.matrix_allow_contract else flags
-
-    def as_written(self, shape: Shape) -> Shape:
-        """The user's name for a shape: we hold row-major matrices transposed."""
-        return shape.transposed if self.is_row_major else shape
-
-
-def policy_for(function: Function, options: Options, tuned: bool) -> Policy:
-    definition = function.definition
-    attributes = definition.attributes
-    keys = ("target-cpu", "target-features", "tune-cpu", "prefer-vector-width")
-    target = find_target(definition.module.triple, *(attributes.get(f'"{key}"', "") for key in keys))
-    if _is_held_to_256_bits(definition, target) and (not tuned or _passes_wide_vectors(definition)):
-        target = replace(target, vector_bits=256)
-    if target.flushes_denormals and _may_flush_denormals(function):
-        target = replace(target, flushes_denormals=False)
-    return Policy(options, target, tuned, is_strict="strictfp" in attributes)
 
 
 def _may_flush_denormals(function: Function) -> bool:

@@ -24,15 +24,13 @@ class Mutant(NamedTuple):
 
 MUTANTS = {
     "clobber-check": Mutant(
-        "lower/homes.py", "return not homes.clobbers.intervene(", "return True or homes.clobbers.intervene("
+        "lower/plan/fusion.py",
+        "return not self._clobbers.intervene(",
+        "return True or self._clobbers.intervene(",
     ),
     "overlap-check": Mutant("lower/overlap.py", "if not hazards or ", "if True or "),
-    "edge-mask": Mutant(
-        "lower/view.py",
-        "b.masked_store(vector, *self.address(b, spot), lane_mask([n < count",
-        "b.masked_store(vector, *self.address(b, spot), lane_mask([n <= count",
-    ),
-    "in-place-update": Mutant("lower/buffers.py", "may_share=value is twin", "may_share=True"),
+    "edge-mask": Mutant("lower/matrix/stores.py", "[n < run.length for", "[n <= run.length for"),
+    "in-place-update": Mutant("lower/plan/buffers.py", "may_share=value is twin", "may_share=True"),
 }
 
 

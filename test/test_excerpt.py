@@ -10,7 +10,8 @@ from matrixopt import optimize
 from matrixopt.llvm.excerpt import Excerpt
 from matrixopt.llvm.module import Module, parse
 from matrixopt.options import Options
-from matrixopt.passes import Observer, run_pass
+from matrixopt.passes.observer import Observer
+from matrixopt.passes.runner import run_pass
 
 CLANG = "clang-22"
 needs_clang = pytest.mark.skipif(not shutil.which(CLANG), reason=f"needs {CLANG}")

@@ -4,6 +4,8 @@ import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 PACKAGE = Path(__file__).parent.parent / "matrixopt"
 LAYERS = [
     "__main__",
@@ -25,7 +27,18 @@ LAYERS = [
     "options",
     "errors syntax",
 ]
-DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
+LOWERING_LAYERS = [
+    "__init__",
+    "columns",
+    "function",
+    "overlap phis strided",
+    "operands",
+    "plan search",
+    "kernel",
+    "matrix",
+    "emit",
+]
+MOST_FILES_IN_A_FOLDER = 12
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")
@@ -43,20 +56,34 @@ def imports(module):
             yield from (name if name in MODULES else node.module for name in names)
 
 
-def part(module):
-    return [*module.split("."), "__init__"][1]
+def part(module, package="matrixopt"):
+    """The file or folder of the package that holds the module."""
+    return module.removeprefix(package).removeprefix(".").partition(".")[0] or "__init__"
 
 
-def test_imports_run_down():
+@pytest.mark.parametrize(("package", "layers"), [("matrixopt", LAYERS), ("matrixopt.lower", LOWERING_LAYERS)])
+def test_imports_run_down(package, layers):
+    depth = {name: number for number, layer in enumerate(layers) for name in layer.split()}
+    parts = {module: part(module, package) for module in MODULES if module.startswith(package)}
     upward = [
         f"{module} imports {imported}"
-        for module in MODULES
+        for module, own in parts.items()
         for imported in imports(module)
-        if imported in MODULES
-        and part(imported) != part(module)
-        and DEPTH[part(imported)] <= DEPTH[part(module)]
+        if parts.get(imported, own) != own and depth[parts[imported]] <= depth[own]
     ]
     assert upward == []
+
+
+def test_only_the_catalogue_knows_of_column_form():
+    users = {module for module in MODULES if any(".lower.columns" in name for name in imports(module))}
+    assert {each for each in users if ".lower.columns" not in each} == {"matrixopt.passes.catalogue"}
+
+
+def test_folders_are_small_and_say_how_their_parts_fit():
+    for opening in (PACKAGE / "lower").rglob("__init__.py"):
+        files = [path.name for path in opening.parent.glob("*.py") if path != opening]
+        assert len(files) < MOST_FILES_IN_A_FOLDER
+        assert [name for name in files if f"`{name}`" not in opening.read_text()] == []
 
 
 def test_no_cycle_inside_a_layer():

@@ -1,12 +1,11 @@
 """Shape propagation: which instructions hold matrices, and how each is cut.
 
 Shapes start at the intrinsics and spread forward and backward to a fixed point. The first shape
-that reaches an instruction is final, and the order is opt's, so that column form matches. A shape
-never changes a value: a user that wants another one reads the same lanes in its own way.
+that reaches an instruction is final. Both pipelines visit in opt's order, which column form needs.
+A shape never changes a value: a user that wants another one reads the same lanes in its own way.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 from matrixopt.ir import ops
@@ -28,21 +27,20 @@ from matrixopt.policy import Policy
 
 Shapes = dict[Value, Shape]
 
-_OPT_CARRIERS = ops.BINARY | ops.CASTS | {"fneg", "select", "llvm.abs", "llvm.fabs"}
+_LONG_STORE_REGISTERS = 16  # a longer store is better as a loop
 _HUGE_LANES = 1024  # no vectoriser makes a vector this long, and LLVM's back end chokes on it
 
 
 def propagate_shapes(function: Function, policy: Policy) -> Shapes:
     propagation = _Propagation(function, policy, is_strict=False)
     propagation.from_intrinsics()
-    if policy.tuned or propagation.shapes:
-        propagation.adopt_strays()
+    propagation.adopt_strays()
     return propagation.shapes
 
 
 def verify_shapes(function: Function, policy: Policy) -> None:
     """Refuse a value that is read with two shapes."""
-    _Propagation(function, replace(policy, tuned=False), is_strict=True).from_intrinsics()
+    _Propagation(function, policy, is_strict=True).from_intrinsics()
 
 
 def matrix_type(instruction: Instruction) -> Type:
@@ -121,21 +119,18 @@ class _Propagation:
         return seeds
 
     def _constraints(self, instruction: Instruction) -> list[tuple[Value, Shape]]:
-        pairs = list(operand_shapes(instruction, self.shapes[instruction]))
         if isinstance(instruction, Shuffle):
             return []
-        if instruction.opcode == "select" and self.policy.follows_opt(instruction.type):
-            return pairs[-2:]
-        return pairs
+        pairs = operand_shapes(instruction, self.shapes[instruction])
+        linked = self.policy.shape_operands(instruction)
+        return [(operand, shape) for operand, shape in pairs if operand in linked]
 
     def _from_operands(self, instruction: Instruction) -> Shape | None:
         if isinstance(instruction, Multiply | Transpose | Access) and instruction.shape is not None:
             return instruction.shape
         if isinstance(instruction, Shuffle):
             return None
-        operands = instruction.operands
-        if instruction.opcode == "select" and self.policy.follows_opt(instruction.type):
-            operands = operands[1:]
+        operands = self.policy.shape_operands(instruction)
         return next((self.shapes[each] for each in operands if each in self.shapes), None)
 
     def _assign(self, instruction: Instruction, shape: Shape) -> bool:
@@ -145,7 +140,7 @@ class _Propagation:
             self.shapes[instruction] = shape
             return True
         if self.is_strict and self.shapes[instruction] != shape:
-            first, second = (self.policy.as_written(each) for each in (self.shapes[instruction], shape))
+            first, second = (self.policy.user_shape(each) for each in (self.shapes[instruction], shape))
             raise self.function.error(instruction, f"conflicting shapes ({first} vs {second})")
         return False
 
@@ -158,9 +153,9 @@ class _Propagation:
         if isinstance(instruction, Shuffle):
             return not all(self.policy.fits_registers(each) for each in (type, instruction.operands[0].type))
         if ops.has_runtime_index(instruction):
-            return is_worth_subscripting(type, self.policy)
+            return self.policy.subscripts_in_memory(type)
         if isinstance(instruction, Insert | Elementwise):
-            return instruction.opcode in _OPT_CARRIERS or not self.policy.follows_opt(type)
+            return self.policy.carries_shape(instruction)
         if isinstance(instruction, Phi):
             return not meets_dispatch(instruction)
         return isinstance(instruction, Multiply | Transpose)
@@ -170,14 +165,16 @@ class _Propagation:
         type = matrix_type(instruction)
         if type.lanes > _HUGE_LANES:
             return True
-        if not self.policy.tuned:
+        if not self.policy.adopts_vectors:
             return False
         if self.policy.would_flush_denormals(instruction):
             return True
         if isinstance(instruction, Store):
-            return type.bits > 16 * self.policy.register_bits and not isinstance(instruction.value, Shuffle)
+            return type.bits > _LONG_STORE_REGISTERS * self.policy.register_bits and not isinstance(
+                instruction.value, Shuffle
+            )
         subscripts = [instruction, *(user for user in instruction.users if isinstance(user, Extract))]
-        return is_worth_subscripting(type, self.policy) and any(map(ops.has_runtime_index, subscripts))
+        return self.policy.subscripts_in_memory(type) and any(map(ops.has_runtime_index, subscripts))
 
     def adopt_strays(self) -> None:
         """Make one column of each vector that needs a home, and of what a wide shuffle joins to a matrix."""
@@ -200,6 +197,8 @@ class _Propagation:
                 return
 
 
-def is_worth_subscripting(type: Type, policy: Policy) -> bool:
-    """Within one narrow register, LLVM's own run-time lane access does as well as memory."""
-    return type.is_numeric_vector and (not policy.fits_registers(type) or (policy.tuned and type.bits > 256))
+def subscripted_vectors(function: Function, policy: Policy) -> list[Value]:
+    """The vectors that a run-time index reads or makes, and that are better off in memory for it."""
+    accesses = (each for each in function.instructions() if ops.has_runtime_index(each))
+    vectors = (each if isinstance(each, Insert) else each.operands[0] for each in accesses)
+    return [each for each in vectors if policy.subscripts_in_memory(each.type) and not ops.is_uniform(each)]

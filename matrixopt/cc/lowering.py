@@ -7,7 +7,8 @@ from matrixopt.cc.command import Command
 from matrixopt.errors import MatrixOptError
 from matrixopt.ir import dialect
 from matrixopt.options import OptionKeywords, Options
-from matrixopt.passes import Observer, run_pass
+from matrixopt.passes.observer import Observer
+from matrixopt.passes.runner import run_pass
 from matrixopt.report.graph import Graph
 from matrixopt.report.log import RemarkLog
 from matrixopt.report.remarks import PASS_NAME

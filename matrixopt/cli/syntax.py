@@ -64,7 +64,7 @@ class Command(click.Command):
         yield from ("--", *files)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from matrixopt.passes import PASSES
+        from matrixopt.passes.catalogue import PASSES
 
         shown = (each for each in self.params if isinstance(each, Option) and each.group)
         for group, options in groupby(shown, lambda option: option.group):

@@ -104,6 +104,13 @@ class Builder:
         frozen = self.apply(Operation("freeze", type), index)
         return self.apply(Operation("llvm.umin", type), frozen, number(type, limit - 1))
 
+    def ranges_meet(self, start: Value, size: Value, other_start: Value, other_size: Value) -> Value:
+        """They do when the start of one lies in a window as long as both, which one compare tests."""
+        one = number(size.type, 1)
+        distance = self.binary("sub", other_start, start)
+        shifted = self.binary("add", distance, self.binary("sub", other_size, one))
+        return self.compare("ult", shifted, self.binary("sub", self.binary("add", size, other_size), one))
+
     def multiply_add(self, left: Value, right: Value, total: Value | None, flags: Flags) -> Value:
         """`total + left * right`; `None` starts a sum."""
         element = left.type.element

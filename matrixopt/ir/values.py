@@ -14,7 +14,7 @@ class Value:
         self.type = type
         self.name = name  # without its sigil; None if LLVM numbers it
         self.users: dict[Instruction, int] = {}  # how many times each uses it, oldest first
-        self.replacement: Value | None = None  # debug records follow this
+        self.replacement: Value | None = None  # for debug records only, which are not users
 
     @property
     def only_user(self) -> "Instruction | None":
@@ -27,6 +27,10 @@ class Value:
     def replace_with(self, new: "Value") -> None:
         for user in list(self.users):
             user.replace_operand(self, new)
+        self.redirect_debug_records(new)
+
+    def redirect_debug_records(self, new: "Value") -> None:
+        """Those that name this value will name the new one, once this one is in no block."""
         self.replacement = new
 
 

@@ -1,6 +1,10 @@
-"""Matrix IR to vector IR.
+"""Matrix IR to vector IR. Imports run down this list.
 
-`prepare`, `homes` and `buffers` decide where each matrix lives. `function` then walks the code, builds
-a `Matrix` for each expression and assigns it to its home: `schedule` picks the cheapest tiling,
-`tiler` cuts the loops, and each kind of matrix knows how to read and write a tile's vectors.
+- `columns/`: the imitation of opt, which overrides parts of all the rest. Nothing else knows of it.
+- `function.py`: the walk over a function, with `operands.py`, `phis.py`, `overlap.py` and `strided.py`.
+- `plan/`: what is fused, where each matrix lives, and which matrices share a buffer.
+- `search/`: the cheapest tiling for each expression, by the cost model.
+- `kernel/`: the loop nest that a tiling describes, and the product inside it.
+- `matrix/`: matrices in memory, in registers or not yet computed, and reading and writing their vectors.
+- `emit/`: instructions, temporaries, and the workarounds for LLVM.
 """

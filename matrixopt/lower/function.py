@@ -1,14 +1,14 @@
 """Lowering one function: each matrix instruction, in order, becomes vector code or a deferred expression."""
 
 from collections import Counter
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from matrixopt.analysis.shapes import matrix_type
 from matrixopt.ir import ops
 from matrixopt.ir.constants import integer_value
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import (
+    Access,
     Elementwise,
     Extract,
     Insert,
@@ -21,21 +21,27 @@ from matrixopt.ir.ops import (
 )
 from matrixopt.ir.types import I1, Shape
 from matrixopt.ir.values import Block, Constant, DebugRecord, Instruction, Value
-from matrixopt.lower import columns, overlap
-from matrixopt.lower.buffers import allocate_buffers
-from matrixopt.lower.emitter import Emitter
-from matrixopt.lower.frame import Frame
-from matrixopt.lower.homes import Homes
-from matrixopt.lower.matrix import Mapped, Matrix
-from matrixopt.lower.merges import Merges
+from matrixopt.lower import overlap, strided
+from matrixopt.lower.emit.emitter import Emitter
+from matrixopt.lower.emit.frame import Frame
+from matrixopt.lower.emit.workarounds import avoid_back_end_faults
+from matrixopt.lower.kernel.expression import Expression
+from matrixopt.lower.kernel.product import Product
+from matrixopt.lower.kernel.step import Step
+from matrixopt.lower.matrix.registers import Registers, RegisterWriter
+from matrixopt.lower.matrix.view import View, padded_rows
 from matrixopt.lower.operands import Operands
-from matrixopt.lower.prepare import is_copy, splat_scalar
-from matrixopt.lower.product import Product
-from matrixopt.lower.registers import Registers
-from matrixopt.lower.schedule import Schedule, assign
-from matrixopt.lower.view import View, padded_rows
+from matrixopt.lower.phis import VectorPhis
+from matrixopt.lower.plan.buffers import allocate_buffers
+from matrixopt.lower.plan.copies import Copy
+from matrixopt.lower.plan.homes import Homes
+from matrixopt.lower.plan.shuffles import splat_scalar
+from matrixopt.lower.search.scheduler import Scheduler
 from matrixopt.policy import Policy, allow_full_width
 from matrixopt.transforms.rewriter import erase_unused
+
+_LONGEST_LITERAL_STRIDE = 1 << 31  # a longer one may wrap round, which only run-time arithmetic follows
+_TAKES_NO_CONTRACTION = ("bitcast", "freeze", "select", "sitofp", "uitofp")
 
 
 @dataclass(frozen=True)
@@ -43,87 +49,89 @@ class Outcome:
     """What became of one instruction that was not deferred, with all that was fused into it."""
 
     executed: Counter[str]
-    schedule: Schedule | None = None
+    cycles: float = 0  # by the cost model
     checks_overlap: bool = False
 
 
-def lower_function(
-    function: Function, policy: Policy, homes: Homes, schedules: dict[Hashable, object]
-) -> dict[Instruction, Outcome]:
-    """`schedules` remembers the cost model's choices for this policy, from one function to the next."""
-    return _Lowering(function, policy, homes, schedules).run()
+class Lowered(NamedTuple):
+    value: Expression | None  # None for a store
+    cycles: float = 0
+    checks_overlap: bool = False
 
 
-class _Lowering:
-    def __init__(
-        self, function: Function, policy: Policy, homes: Homes, schedules: dict[Hashable, object]
-    ) -> None:
+class Lowering:
+    operands_class = Operands
+
+    def __init__(self, function: Function, policy: Policy, homes: Homes, scheduler: Scheduler) -> None:
         self.function = function
         self.policy = policy
         self.homes = homes
         self.shapes = homes.shapes
+        self.scheduler = scheduler
         self.frame = Frame(function, policy.target)
         self.buffers = allocate_buffers(homes, self.frame)
-        self.b = Emitter(self.frame, policy, function.blocks[0], schedules)
-        self.operands = Operands(self.b, homes.shapes)
-        self.outcomes: dict[Instruction, Outcome] = {}
-        self.schedule: Schedule | None = None
-        self.checks_overlap = False
-        instructions = list(function.instructions())
-        self.phis = [each for each in instructions if isinstance(each, Phi) and each not in self.shapes]
-        self.splats = [
-            op for each in instructions if each in self.shapes for op in each.operands if ops.is_uniform(op)
-        ]
-        self.read_flat = {each for each in self.shapes if any(self._needs_flat(user) for user in each.users)}
-        in_registers = (each for each in self.shapes if each not in self.buffers)
-        self.merges = Merges(self.b, self.operands, [each for each in in_registers if isinstance(each, Phi)])
-
-    def _needs_flat(self, user: Instruction) -> bool:
-        return user not in self.shapes and not self._reads_element(user)
-
-    def _reads_element(self, instruction: Instruction) -> bool:
-        if not isinstance(instruction, Extract) or (vector := instruction.operands[0]) not in self.shapes:
-            return False
-        is_view = vector in self.buffers or vector in self.homes.deferred
-        return is_view or not (self.policy.follows_opt(vector.type) or ops.has_runtime_index(instruction))
+        self.b = Emitter(self.frame, policy, function.blocks[0])
+        self.operands = self.operands_class(self.b, homes.shapes)
+        in_registers = [each for each in self.shapes if isinstance(each, Phi) and each not in self.buffers]
+        self.phis = VectorPhis(self.b, self.operands, in_registers)
+        self._has_flat_users = {each for each in self.shapes if any(map(self._needs_flat, each.users))}
+        self._outcomes: dict[Instruction, Outcome] = {}
 
     def run(self) -> dict[Instruction, Outcome]:
+        function, instructions = self.function, list(self.function.instructions())
+        other_phis = [each for each in instructions if isinstance(each, Phi) and each not in self.shapes]
+        shaped = (each for each in instructions if each in self.shapes)
+        splats = [operand for each in shaped for operand in each.operands if ops.is_uniform(operand)]
+
         parts = {block: self._lower_block(block) for block in self.homes.flow.order}
         ends = {block: each[-1] for block, each in parts.items()}
-        for phi in self.phis:
+        for phi in other_phis:
             for n, (_, block) in enumerate(list(phi.incoming)):
                 phi.set_operand(2 * n + 1, ends.get(block, block))
-        self.merges.finish(ends)
-        self.function.blocks = [each for block in self.function.blocks for each in parts.get(block, [block])]
+        self.phis.finish(ends)
+        function.blocks = [each for block in function.blocks for each in parts.get(block, [block])]
+
         self.frame.finish()
-        erase_unused(self.splats)
+        erase_unused(splats)
+        avoid_back_end_faults(function, self.policy)
         if self.b.widest > 256:
-            allow_full_width(self.function.definition, self.policy.target)
-        return self.outcomes
+            allow_full_width(function.definition, self.policy.target)
+        return self._outcomes
+
+    def _needs_flat(self, user: Instruction) -> bool:
+        return user not in self.shapes and not self.reads_element(user)
+
+    def reads_element(self, instruction: Instruction) -> bool:
+        """Whether it is a subscript that can take its element from the matrix's home."""
+        if not isinstance(instruction, Extract) or (vector := instruction.operands[0]) not in self.shapes:
+            return False
+        return self.is_in_memory(vector) or not ops.has_runtime_index(instruction)
+
+    def is_in_memory(self, value: Value) -> bool:
+        """In a temporary, or read in place."""
+        return value in self.buffers or value in self.homes.deferred
 
     def _lower_block(self, block: Block) -> list[Block]:
         """Empty the block and fill it again. Gives it and the blocks that our loops add after it."""
         b, instructions = self.b, list(block)
         block.link(None, None)
         b.block, b.new_blocks = block, []
-        unflattened: list[Instruction] = []
+        to_flatten: list[Instruction] = []  # which must wait until the block's phis and pad are past
         for instruction in instructions:
             b.location = instruction.metadata.get("dbg")
             if instruction is instructions[-1]:
-                self.merges.leave(block)
+                self.phis.leave(block)
             if not isinstance(instruction, Phi) and not instruction.opcode.endswith("pad"):
-                for each in unflattened:
+                for each in to_flatten:
                     self.operands.flatten_now(each)
-                unflattened = []
+                to_flatten = []
             instruction.release()
             if instruction in self.shapes:
                 self.frame.start_assignment(b.block, block)
-                self._lower(instruction)
-                if instruction in self.read_flat and isinstance(
-                    self.operands.lowered[instruction], Registers
-                ):
-                    unflattened.append(instruction)
-            elif self._reads_element(instruction):
+                self._record(instruction)
+                if instruction in self._has_flat_users and not self.is_in_memory(instruction):
+                    to_flatten.append(instruction)
+            elif self.reads_element(instruction):
                 instruction.replace_with(self.operands.element(*instruction.operands))
             else:
                 if not isinstance(instruction, DebugRecord):
@@ -131,164 +139,131 @@ class _Lowering:
                 b.block.insert(instruction)
         return [block, *b.new_blocks]
 
-    def _lower(self, instruction: Instruction) -> None:
-        self.b.executed, self.schedule, self.checks_overlap = Counter(), None, False
-        if isinstance(instruction, Store):
-            self._store(instruction)
-        else:
-            self.operands.lowered[instruction] = self._value(instruction, self.shapes[instruction])
-        self.outcomes[instruction] = Outcome(self.b.executed, self.schedule, self.checks_overlap)
+    def _record(self, instruction: Instruction) -> None:
+        with self.b.counting() as executed:
+            lowered = self.lower(instruction, self.shapes[instruction])
+        if lowered.value is not None:
+            self.operands.lowered[instruction] = lowered.value
+        self._outcomes[instruction] = Outcome(executed, lowered.cycles, lowered.checks_overlap)
 
-    def _value(self, instruction: Instruction, shape: Shape) -> Matrix:
-        if isinstance(instruction, Phi):
-            return (
-                self._buffer(instruction) if instruction in self.buffers else self.merges.enter(instruction)
-            )
-        if isinstance(instruction, Insert):
-            return self._insert(instruction, shape)
-        if self._is_in_column_form(instruction):
-            return self._settle(instruction, Registers.of_vectors(shape, self._columns(instruction, shape)))
-        if self._is_plain_import(instruction):
-            buffer = self._buffer(instruction)
-            self.operands.store_flat(instruction.operands[0], buffer)
-            return buffer
-        expression = self._expression(instruction, shape)
-        return expression if instruction in self.homes.deferred else self._compute(instruction, expression)
+    def lower(self, instruction: Instruction, shape: Shape) -> Lowered:
+        """Emit the code for one matrix instruction, unless it is deferred."""
+        match instruction:
+            case Load() | Store() if instruction.accessed_type.element is I1:
+                return self.access_by_columns(instruction, shape)
+            case Store():
+                return self._store(instruction, shape)
+            case Phi() if instruction in self.buffers:
+                return Lowered(Expression(self._buffer(instruction)))
+            case Phi():
+                return Lowered(Expression(self.phis.enter(instruction)))
+            case Insert():
+                return self._insert(instruction, shape)
+            case Copy() if self._is_flat_already(instruction.source):
+                buffer = self._buffer(instruction)
+                self.operands.store_flat(instruction.source, buffer)
+                return Lowered(Expression(buffer))
+        expression = self.expression(instruction, shape)
+        return (
+            Lowered(expression)
+            if instruction in self.homes.deferred
+            else self.compute(instruction, expression)
+        )
 
-    def _is_plain_import(self, instruction: Instruction) -> bool:
-        if not is_copy(instruction) or instruction not in self.buffers or instruction.type.is_bit_packed:
-            return False
-        source = instruction.operands[0]
-        return not isinstance(source, Constant) and source not in self.shapes and splat_scalar(source) is None
+    def _is_flat_already(self, value: Value) -> bool:
+        is_computed_outside = not isinstance(value, Constant) and value not in self.shapes
+        return is_computed_outside and splat_scalar(value) is None and not value.type.is_bit_packed
 
-    def _settle(self, instruction: Instruction, computed: Registers) -> Matrix:
-        return self._compute(instruction, computed) if instruction in self.buffers else computed
+    def access_by_columns(self, access: Load | Store, shape: Shape) -> Lowered:
+        if isinstance(access, Load):
+            return self.settle(access, strided.load_columns(self.b, access, shape))
+        strided.store_columns(self.b, access, shape, self.operands.columns(access.value, shape))
+        return Lowered(None)
 
-    def _compute(self, instruction: Instruction, expression: Matrix) -> Matrix:
+    def settle(self, instruction: Instruction, columns: list[Value]) -> Lowered:
+        """Put the instruction's result, which is these columns, in its home."""
+        result = Expression(Registers.of_vectors(self.shapes[instruction], columns))
+        return self.compute(instruction, result) if instruction in self.buffers else Lowered(result)
+
+    def compute(self, instruction: Instruction, expression: Expression) -> Lowered:
+        """Compute the expression into the instruction's home."""
         if instruction not in self.buffers:
-            registers = Registers.empty(expression.shape, expression.element)
-            self.schedule = assign(self.b, registers, expression)
-            return registers
-        buffer = self._buffer(instruction)
-        is_there = isinstance(expression, View) and expression.pointer is buffer.pointer
-        if not is_there:
-            self.schedule = assign(self.b, buffer, expression)
-        return buffer
+            writer = RegisterWriter.of(expression.shape, expression.element)
+            schedule = self.scheduler.assign(self.b, writer, expression)
+            return Lowered(Expression(writer.result()), schedule.cycles)
+        buffer, source = self._buffer(instruction), expression.epilogue
+        if isinstance(source, View) and source.pointer is buffer.pointer:  # a copy that shares its buffer
+            return Lowered(Expression(buffer))
+        return Lowered(Expression(buffer), self.scheduler.assign(self.b, buffer, expression).cycles)
 
     def _buffer(self, value: Value) -> View:
         buffer, shape, element = self.buffers[value], self.shapes[value], value.type.element
         stride = padded_rows(shape.rows, self.b.target.lanes(element)) if buffer.is_padded else shape.rows
         assert buffer.slot is not None
-        pointer = self.frame.reserve(buffer.slot, stride * shape.columns * self.b.module.layout.size(element))
-        return replace(View.temporary(shape, element, pointer, stride), is_reread=buffer.is_padded)
+        pointer = self.frame.reserve(buffer.slot, element, stride * shape.columns)
+        return replace(View.temporary(self.b, shape, element, pointer, stride), is_reread=buffer.is_padded)
 
-    def _expression(self, instruction: Instruction, shape: Shape) -> Matrix:
-        matrix = self.operands.matrix
+    def expression(self, instruction: Instruction, shape: Shape) -> Expression:
+        """What the instruction computes, with its deferred operands inside."""
+        operands = self.operands
         match instruction:
             case Load():
-                return self._view(instruction, shape)
-            case Transpose(source) if self.policy.follows_opt(source.type):
-                return self.operands.in_columns(source, instruction.source_shape).transposed()
+                return Expression(self._view(instruction, shape))
+            case Copy():
+                return operands.expression(instruction.source, shape)
             case Transpose(source):
-                return matrix(source, instruction.source_shape).transposed()
+                return operands.expression(source, instruction.source_shape).transposed()
             case Multiply():
-                left, right = map(matrix, instruction.operands, instruction.operand_shapes)
-                return Product(left, right, self.policy.float_flags(instruction.type, instruction.flags))
+                left, right = map(operands.matrix, instruction.operands, instruction.operand_shapes)
+                flags = self.policy.float_flags(instruction.type, instruction.flags)
+                return Expression.of_product(Product(left, right, Step(left.element, left.element, flags)))
             case Shuffle():
-                return self.operands.shuffled(instruction, shape)
+                return Expression(operands.shuffled(instruction, shape))
         assert isinstance(instruction, Elementwise)
-        if is_copy(instruction):
-            return matrix(instruction.operands[0], shape)
-        arguments = [matrix(each, shape) if each.type.lanes else each for each in instruction.operands]
-        return Mapped(self._operation(instruction), arguments)
+        arguments = [
+            operands.expression(each, shape) if each.type.lanes else each for each in instruction.operands
+        ]
+        return Expression.of_operation(self.operation(instruction), arguments)
 
-    def _operation(self, instruction: Elementwise) -> ops.Operation:
-        if instruction.opcode in ("bitcast", "freeze", "select", "sitofp", "uitofp"):
+    def operation(self, instruction: Elementwise) -> ops.Operation:
+        """The instruction's operation, with the flags that the user's options add."""
+        if instruction.opcode in _TAKES_NO_CONTRACTION:
             return instruction.operation
         return replace(
             instruction.operation, flags=self.policy.float_flags(instruction.type, instruction.flags)
         )
 
-    def _view(self, access: Load | Store, shape: Shape) -> View:
-        stride = columns.stride_of(self.b, access, shape)
-        literal = integer_value(stride)
-        is_literal = literal is not None and literal < 1 << 31
-        element = access.accessed_type.element
-        view = View.of(shape, element, access.pointer, access.align, (literal or 0) if is_literal else stride)
-        view.volatile, view.nontemporal = access.volatile, access.nontemporal
-        return view
+    def _view(self, access: Access, shape: Shape) -> View:
+        stride: int | Value = strided.stride_of(self.b, access, shape)
+        if isinstance(stride, Value) and (literal := integer_value(stride)) is not None:
+            stride = literal if literal < _LONGEST_LITERAL_STRIDE else stride
+        view = View.of(shape, access.accessed_type.element, access.pointer, access.align, stride)
+        return replace(view, volatile=access.volatile, nontemporal=access.nontemporal)
 
-    def _insert(self, insert: Insert, shape: Shape) -> Matrix:
+    def _insert(self, insert: Insert, shape: Shape) -> Lowered:
         vector, scalar, index = insert.operands
         if insert in self.buffers:
             is_undefined = isinstance(vector, Constant) and vector.is_undefined
             buffer = self._buffer(insert)
-            if not is_undefined:
-                self._compute(insert, self.operands.matrix(vector, shape))
+            cycles = (
+                0 if is_undefined else self.compute(insert, self.operands.expression(vector, shape)).cycles
+            )
             self.b.store(scalar, *self.operands.element_address(buffer, index))
-            return buffer
-        before = self.operands.matrix(vector, shape)
-        registers = before if isinstance(before, Registers) else self._compute(insert, before)
-        assert isinstance(registers, Registers)
-        lanes, lane = registers.flat_lanes(), integer_value(index)
+            return Lowered(Expression(buffer), cycles)
+        before = Lowered(self.operands.expression(vector, shape))
+        if before.value and not isinstance(before.value.matrix, Registers):
+            before = self.compute(insert, before.value)
+        assert before.value and isinstance(before.value.matrix, Registers)
+        lanes, lane = before.value.matrix.flat_lanes(), integer_value(index)
         if lane is not None and lane < len(lanes):
             lanes[lane] = scalar, 0
-        return Registers.of_lanes(shape, scalar.type, lanes)
+        return Lowered(Expression(Registers.of_lanes(shape, scalar.type, lanes)), before.cycles)
 
-    def _store(self, store: Store) -> None:
-        shape = self.shapes[store]
-        if self._is_in_column_form(store):
-            columns.store(self.b, store, shape, self.operands.columns(store.value, shape))
-            return
+    def _store(self, store: Store, shape: Shape) -> Lowered:
         aliasing = self.homes.aliasing
-        loads = (
-            each
-            for each, _ in self.homes.leaves(store)
-            if isinstance(each, Load) and each in self.homes.deferred
-        )
-        suspects = [each.pointer for each in loads if aliasing.may_clobber(store, aliasing.region(each))]
-        source = self.operands.matrix(store.value, shape)
-        self.schedule, self.checks_overlap = overlap.store(self.b, self._view(store, shape), source, suspects)
-
-    def _is_in_column_form(self, instruction: Instruction) -> bool:
-        type = matrix_type(instruction)
-        if isinstance(instruction, Load | Store) and type.is_bit_packed:
-            return type.element is I1
-        if instruction in self.homes.deferred or isinstance(instruction, Shuffle):
-            return False
-        if any(
-            isinstance(each, Multiply | Elementwise) and each in self.homes.deferred
-            for each in instruction.operands
-        ):
-            return False
-        return self.policy.follows_opt(type, *(each.type for each in instruction.operands))
-
-    def _factor(self, value: Value, shape: Shape) -> Registers:
-        folded = self.operands.lowered.get(value) if value in self.homes.deferred else None
-        return folded if isinstance(folded, Registers) else self.operands.in_columns(value, shape)
-
-    def _columns(self, instruction: Instruction, shape: Shape) -> list[Value]:
-        b, operands = self.b, self.operands
-        match instruction:
-            case Load():
-                return columns.load(b, instruction, shape)
-            case Transpose(source):
-                return columns.transpose(b, operands.columns(source, instruction.source_shape))
-            case Multiply(left, right):
-                flags = self.policy.float_flags(instruction.type, instruction.flags)
-                if self.policy.is_dot_product(instruction):
-                    while isinstance(left, Transpose) and left.shape.is_vector:
-                        left = left.source
-                    return columns.dot_product(b, operands.flat(left), operands.flat(right), flags)
-                shapes = dict(enumerate(instruction.operand_shapes))
-                order = (1, 0) if self.policy.is_row_major else (0, 1)  # as the user wrote them
-                factors = {n: self._factor(instruction.operands[n], shapes[n]) for n in order}
-                return columns.multiply(b, factors[0], factors[1], flags)
-        assert isinstance(instruction, Elementwise)
-        # opt splits a select's condition last.
-        turns = [1, 2, 0] if instruction.opcode == "select" else range(len(instruction.operands))
-        split = {
-            n: operands.columns(each, shape) for n in turns if (each := instruction.operands[n]).type.lanes
-        }
-        arguments = [split.get(n, each) for n, each in enumerate(instruction.operands)]
-        return columns.apply(b, self._operation(instruction), arguments)
+        leaves = (each for each, _ in self.homes.leaves(store))
+        in_place = [each for each in leaves if isinstance(each, Load) and each in self.homes.deferred]
+        suspects = [each.pointer for each in in_place if aliasing.may_clobber(store, aliasing.region(each))]
+        source = self.operands.expression(store.value, shape)
+        stored = overlap.store(self.b, self.scheduler, self._view(store, shape), source, suspects)
+        return Lowered(None, stored.schedule.cycles, stored.checks_overlap)

@@ -8,79 +8,79 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from math import gcd
+from typing import NamedTuple
 
 from matrixopt.ir.constants import number
 from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import I1, VOID
-from matrixopt.ir.values import HOLE, Constant, Value, identity
-from matrixopt.lower.emitter import Emitter
-from matrixopt.lower.frame import ALIGNMENT
-from matrixopt.lower.matrix import Mapped, Matrix
-from matrixopt.lower.schedule import Schedule, assign, choose
-from matrixopt.lower.view import View
+from matrixopt.ir.values import Constant, Value, identity
+from matrixopt.lower.emit.emitter import Emitter
+from matrixopt.lower.kernel.expression import Expression
+from matrixopt.lower.matrix.view import View
+from matrixopt.lower.search.schedule import Schedule
+from matrixopt.lower.search.scheduler import Scheduler
 
 
-def store(b: Emitter, destination: View, source: Matrix, suspects: Sequence[Value]) -> tuple[Schedule, bool]:
-    """`suspects` are the pointers that may alias the destination. Also says whether a check was needed."""
-    pointers = {identity(pointer) for pointer in suspects}
-    hazards = [
-        (view, is_in_step and view.is_same(destination))
-        for view, is_in_step in _views(source, is_in_step=True)
-        if identity(view.pointer) in pointers
-    ]
-    target = identity(destination.pointer)
-    hazards = [
-        (view, may_equal)
-        for view, may_equal in hazards
-        if not (may_equal and identity(view.pointer) == target)
-    ]
-    schedule = choose(b, destination, source, may_overlap=bool(hazards))
-    if not hazards or schedule.reads_before_writing(source.shape):
-        schedule.run(b, destination, source)
-        return schedule, False
-    shape, element = source.shape, source.element
-    stack = b.module.layout.stack_pointer
+class Stored(NamedTuple):
+    schedule: Schedule
+    checks_overlap: bool
+
+
+class _Hazard(NamedTuple):
+    """An operand that the destination may overlap."""
+
+    view: View
+    may_coincide: bool  # each cell of the result reads only the same cell, at the same offset
+
+
+def store(
+    b: Emitter, scheduler: Scheduler, destination: View, source: Expression, suspects: Sequence[Value]
+) -> Stored:
+    """`suspects` are the pointers of those operands that may alias the destination."""
+    hazards = list(_hazards(destination, source, suspects))
+    schedule = scheduler.choose(b, destination, source, may_overlap=bool(hazards))
+    if not hazards or schedule.is_one_tile(source.shape):
+        schedule.run(b, destination, source, scheduler.assign)
+        return Stored(schedule, checks_overlap=False)
+    shape, element, stack = source.shape, source.element, b.module.layout.stack_pointer
     can_compare = all(pointer.type is stack for pointer in (destination.pointer, *suspects))
-    if not can_compare or any(identity(view.pointer) == target for view, _ in hazards):
+    is_certain = any(identity(each.view.pointer) == identity(destination.pointer) for each in hazards)
+    if is_certain or not can_compare:
         with b.scratch_scope():
             scratch = View.scratch(b, shape, element, shape.rows)
-            schedule = assign(b, scratch, source)
-            assign(b, destination, scratch)
-        return schedule, False
+            schedule = scheduler.assign(b, scratch, source)
+            scheduler.assign(b, destination, Expression(scratch))
+        return Stored(schedule, checks_overlap=False)
     overlaps = _any_overlap(b, destination, hazards)
-    loan = b.frame.borrow(b, overlaps, shape.size * b.module.layout.size(element))
-    spare = View.temporary(shape, element, loan.pointer, shape.rows)
-    schedule.run(b, _either(b, overlaps, spare, destination), source)
+    loan = b.frame.borrow(b, overlaps, element, shape.size)
+    spare = View.temporary(b, shape, element, loan.pointer, shape.rows)
+    schedule.run(b, _either(b, overlaps, spare, destination), source, scheduler.assign)
 
     def copy_back() -> None:
-        _copy_back(b, destination, spare)
+        _copy(b, scheduler, destination, spare)
         loan.give_back()
 
     b.when(overlaps, "overlap", copy_back)
-    return schedule, True
+    return Stored(schedule, checks_overlap=True)
 
 
-def _views(matrix: Matrix, is_in_step: bool) -> Iterator[tuple[View, bool]]:
-    """Each view, and whether a cell of the result reads only the same cell of it."""
-    if isinstance(matrix, View):
-        yield matrix, is_in_step
-    for operand in matrix.operands:
-        yield from _views(operand, is_in_step and isinstance(matrix, Mapped))
+def _hazards(destination: View, source: Expression, suspects: Sequence[Value]) -> Iterator[_Hazard]:
+    pointers = set(map(identity, suspects))
+    factors = [*source.product.left.walk(), *source.product.right.walk()] if source.product else []
+    for position, view in enumerate([*factors, *source.epilogue.walk()]):
+        if isinstance(view, View) and identity(view.pointer) in pointers:
+            may_coincide = position >= len(factors) and view.has_layout_of(destination)
+            if not (may_coincide and identity(view.pointer) == identity(destination.pointer)):
+                yield _Hazard(view, may_coincide)
 
 
-def _any_overlap(b: Emitter, destination: View, hazards: list[tuple[View, bool]]) -> Value:
-    """A view that is read in step with the destination may also be the very same memory."""
+def _any_overlap(b: Emitter, destination: View, hazards: list[_Hazard]) -> Value:
     start, size = _extent(b, destination)
     tests = []
-    for view, may_equal in hazards:
+    for view, may_coincide in hazards:
         other_start, other_size = _extent(b, view)
-        # Two ranges meet when the start of one lies in a window as long as both, which one compare tests.
-        distance = b.binary("sub", other_start, start)
-        shifted = b.binary("add", distance, b.binary("sub", other_size, number(size.type, 1)))
-        meets = b.compare(
-            "ult", shifted, b.binary("sub", b.binary("add", size, other_size), number(size.type, 1))
-        )
-        tests.append(b.binary("and", meets, b.compare("ne", other_start, start)) if may_equal else meets)
+        meets = b.ranges_meet(start, size, other_start, other_size)
+        tests.append(b.binary("and", meets, b.compare("ne", other_start, start)) if may_coincide else meets)
     return reduce(lambda first, second: b.binary("or", first, second), tests)
 
 
@@ -88,7 +88,7 @@ def _extent(b: Emitter, view: View) -> tuple[Value, Value]:
     """The lowest address of a whole matrix, and the bytes from there to its end."""
     type, size = b.module.layout.index_type(view.pointer.type), b.module.layout.size(view.element)
     rows, columns = view.stored_shape
-    start = b.emit(type, f"ptrtoint {view.pointer.type} {HOLE} to {type}", [view.pointer])
+    start = b.apply(Operation("ptrtoint", type), view.pointer)
     if isinstance(view.stride, int):
         return start, number(type, ((columns - 1) * view.stride + rows) * size)
     # A stride that wraps round walks down through memory.
@@ -100,7 +100,7 @@ def _extent(b: Emitter, view: View) -> tuple[Value, Value]:
 
 def _either(b: Emitter, condition: Value, scratch: View, destination: View) -> View:
     pointer = b.select(condition, scratch.pointer, destination.pointer)
-    either = replace(destination, pointer=pointer, align=gcd(destination.align, ALIGNMENT))
+    either = replace(destination, pointer=pointer, align=gcd(destination.align, scratch.align))
     if destination.has_gaps:
         type = b.module.layout.index_type(pointer.type)
         stride = (
@@ -110,11 +110,9 @@ def _either(b: Emitter, condition: Value, scratch: View, destination: View) -> V
     return either
 
 
-def _copy_back(b: Emitter, destination: View, scratch: View) -> None:
+def _copy(b: Emitter, scheduler: Scheduler, destination: View, scratch: View) -> None:
     if destination.has_gaps:
-        assign(b, destination, scratch)
+        scheduler.assign(b, destination, Expression(scratch))
     else:
-        size = number(
-            b.module.layout.index_type(), scratch.shape.size * b.module.layout.size(scratch.element)
-        )
+        size = number(b.index_type, scratch.shape.size * b.module.layout.size(scratch.element))
         b.call(VOID, "@llvm.memcpy", [destination.pointer, scratch.pointer, size, Constant(I1, "false")])

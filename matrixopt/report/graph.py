@@ -11,8 +11,9 @@ from matrixopt.ir.ops import Access, Store
 from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Constant, Instruction, Value
 from matrixopt.lower.function import Outcome
-from matrixopt.lower.homes import Homes
-from matrixopt.lower.prepare import is_copy, splat_scalar
+from matrixopt.lower.plan.copies import Copy
+from matrixopt.lower.plan.homes import Homes
+from matrixopt.lower.plan.shuffles import splat_scalar
 from matrixopt.policy import Policy
 from matrixopt.syntax import unescape
 
@@ -55,7 +56,7 @@ class Graph:
         self._spellings = function.spellings()
         self._nodes: dict[Value, Node] = {}
         instructions = [each for block in homes.flow.order for each in block if each in homes.shapes]
-        self.operations = [self._operation(each) for each in instructions if not is_copy(each)]
+        self.operations = [self._operation(each) for each in instructions if not isinstance(each, Copy)]
         for position, node in enumerate(self.operations):
             node.position = position
             self._connect(node)
@@ -75,7 +76,7 @@ class Graph:
         named = (
             homes.aliasing.origin(instruction.pointer)[0] if isinstance(instruction, Access) else instruction
         )
-        shape, element = self.policy.as_written(homes.shapes[instruction]), matrix_type(instruction).element
+        shape, element = self.policy.user_shape(homes.shapes[instruction]), matrix_type(instruction).element
         location = self._module.source_location(instruction.metadata.get("dbg"))
         self._nodes[instruction] = Node(self._name(named), shape, element, home, instruction, location)
         self._nodes[instruction].is_copied_load = instruction in homes.copied_loads
@@ -87,9 +88,9 @@ class Graph:
         if node.opcode == "multiply" and self.policy.is_row_major:
             pairs.reverse()
         for value, shape in pairs:
-            while isinstance(value, Instruction) and is_copy(value):
-                value = value.operands[0]
-            shape = self.policy.as_written(shape)
+            while isinstance(value, Copy):
+                value = value.source
+            shape = self.policy.user_shape(shape)
             if value not in self._nodes:
                 scalar = splat_scalar(value)
                 home = Home.SCALAR if scalar else Home.OUTSIDE

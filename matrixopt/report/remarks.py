@@ -58,9 +58,9 @@ def remarks_for(graph: Graph) -> Iterator[Remark]:
     for root, nodes in expressions.items():
         if not any(each.instruction and is_intrinsic(each.instruction) for each in nodes):
             continue
-        own = _cost([each for each in nodes if owners[each] == 1], graph.policy)
-        shared = _cost([each for each in nodes if owners[each] > 1], graph.policy)
-        arguments = [*_counts(own, shared), *_account(root, nodes, graph.policy)]
+        own = _cost([each for each in nodes if owners[each] == 1])
+        shared = _cost([each for each in nodes if owners[each] > 1])
+        arguments = [*_counts(own, shared), *_account(root, nodes)]
         yield Remark(False, "matrix-lowered", graph.name, root.location, arguments)
     for node in graph.operations:
         for name, advice in _obstacles(node, graph.policy):
@@ -84,14 +84,13 @@ def _expression(root: Node) -> list[Node]:
     return list(found)
 
 
-def _cost(nodes: list[Node], policy: Policy) -> Counter[str]:
+def _cost(nodes: list[Node]) -> Counter[str]:
     total: Counter[str] = Counter()
     for node in nodes:
         if node.outcome is not None:
             total += node.outcome.executed
             if node.opcode == "transpose" and node.home is not Home.FUSED:
                 total["transposes"] += 1
-                total["arithmetic"] += 0 if policy.tuned else 2 * node.shape.size  # as opt counts it
     return total
 
 
@@ -106,7 +105,7 @@ def _counts(own: Counter[str], shared: Counter[str]) -> Iterator[tuple[str, obje
         yield "String", " compute ops are shared with other expressions"
 
 
-def _account(root: Node, nodes: list[Node], policy: Policy) -> Iterator[tuple[str, object]]:
+def _account(root: Node, nodes: list[Node]) -> Iterator[tuple[str, object]]:
     formula = Formula(root)
     yield from [
         ("String", "\n  "),
@@ -120,8 +119,7 @@ def _account(root: Node, nodes: list[Node], policy: Policy) -> Iterator[tuple[st
         yield from [("String", "\n  fused: "), ("Fused", listed)]
     if temporaries := sum(each.home is Home.TEMPORARY and each.opcode not in _UPDATES for each in nodes):
         yield from [("String", "\n  results kept in temporaries: "), ("NumTemporaries", temporaries)]
-    schedules = (each.outcome.schedule for each in nodes if each.outcome and each.outcome.schedule)
-    if policy.tuned and (cycles := round(sum(each.cycles for each in schedules))):
+    if cycles := round(sum(each.outcome.cycles for each in nodes if each.outcome)):
         yield from [("String", "\n  estimated cycles: "), ("EstimatedCycles", cycles)]
 
 

@@ -23,7 +23,7 @@ class Target:
     widest_multiply: int = 32  # the widest integer lanes that multiply well
     has_half: bool = False  # arithmetic on half needs no trip through float
     flushes_denormals: bool = False  # in vectors, though not in scalars
-    has_free_barriers: bool = False  # those of lower/emit/workarounds.py are known to emit no instruction
+    has_free_barriers: bool = False  # those of lower/emit/workarounds.py are known to compile to nothing
     has_dynamic_stack: bool = True  # a function can take more stack after its entry
     column_bits: int = 128  # the block width of column form: what opt takes the register width to be
     column_registers: int = 16
@@ -39,12 +39,9 @@ class Target:
         is_native = element.bits > 16 or (element.text == "half" and self.has_half)
         return max(1, self.vector_bits // (element.bits if is_native else 32))
 
-    def multiply_slots(self, element: Type) -> int:
-        """Turns on an arithmetic port for one vector multiply."""
-        return 1 if element.is_float else {16: 1, 32: 2}.get(element.bits, 4)
-
-    def multiply_add_slots(self, element: Type, may_contract: bool) -> int:
-        return self.multiply_slots(element) + (not (element.is_float and may_contract and self.has_fma))
+    @property
+    def has_vectors(self) -> bool:
+        return self.vector_bits >= SEGMENT_BITS
 
     def masks(self, element: Type) -> bool:
         return self.masked_from_bits is not None and element.bits >= self.masked_from_bits

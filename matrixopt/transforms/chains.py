@@ -9,9 +9,10 @@ from functools import cache
 
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Multiply
-from matrixopt.ir.types import Shape
+from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Value
 from matrixopt.policy import MAX_ELEMENTS, Policy
+from matrixopt.target.isa import Target
 from matrixopt.transforms.rewriter import Site, erase_unused
 
 _MAX_FACTORS = 12  # the search is cubic, so a longer chain is ordered a stretch at a time
@@ -28,15 +29,18 @@ def order_chains(function: Function, policy: Policy) -> None:
             factors, products = _chain(last)
             visited.update(products)
             if len(factors) > 2:
-                _reorder(last, factors, products, _pricing(policy.target.lanes(last.type.element)))
+                _reorder(last, factors, products, _pricing(policy.target, last.type.element))
 
 
-def _pricing(lanes: int) -> Price:
+def _pricing(target: Target, element: Type) -> Price:
+    """The search for each product's tiling would take too long, so only multiplies are counted."""
+    lanes = target.lanes(element)
+
     def price(rows: int, depth: int, columns: int) -> int:
-        """Vector multiplies, doubled where the lanes must run along the rows of the result."""
         if rows * columns > MAX_ELEMENTS:
             return MAX_ELEMENTS**2
-        return depth * min(-(-rows // lanes) * columns, 2 * rows * -(-columns // lanes))
+        down_columns, along_rows = -(-rows // lanes) * columns, rows * -(-columns // lanes)
+        return depth * min(down_columns, target.costs.transposed_product_factor * along_rows)
 
     return price
 

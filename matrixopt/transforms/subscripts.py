@@ -11,7 +11,6 @@ to the next trip's load. Subscripts on matrices that are not in the user's memor
 from matrixopt.analysis.aliasing import Region
 from matrixopt.analysis.clobbers import Clobbers
 from matrixopt.analysis.flow import Flow
-from matrixopt.analysis.shapes import is_worth_subscripting
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Access, Insert, Phi, Store, has_runtime_index
@@ -27,7 +26,7 @@ def narrow_stores(function: Function, policy: Policy) -> None:
     flow = Flow(function)
     stores = [each for block in flow.order for each in block if isinstance(each, Store)]
     stores = [each for each in stores if each.is_plain and isinstance(each.value, Insert)]
-    stores = [each for each in stores if is_worth_subscripting(each.value.type, policy)]
+    stores = [each for each in stores if policy.subscripts_in_memory(each.value.type)]
     if not stores:
         return
     clobbers = Clobbers(function, flow)

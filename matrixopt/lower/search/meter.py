@@ -1,0 +1,289 @@
+"""A builder that counts what it is asked to emit, and emits nothing.
+
+A tiling is priced by running the real loop nest on it, so the counts are those of the code that it would
+give. What LLVM's back end then makes of that code is modelled here, and only roughly.
+"""
+
+from math import gcd, prod
+
+from matrixopt.ir.builder import LoopBody, Mask
+from matrixopt.ir.constants import integer_value
+from matrixopt.ir.ops import INTEGER_DIVISIONS
+from matrixopt.ir.types import Type, vector_of
+from matrixopt.ir.values import Block, Constant, Instruction, Value
+from matrixopt.lower.emit.emitter import Emitter
+from matrixopt.lower.search.shuffle_prices import Pattern
+from matrixopt.lower.search.work import Lifetimes, Loop, Work
+from matrixopt.target.costs import CACHE_LINE_BYTES
+from matrixopt.target.isa import SEGMENT_BITS
+
+_SUMS = frozenset({"fadd", "llvm.fmuladd"})
+
+
+class Meter(Emitter):
+    def __init__(self, b: Emitter) -> None:
+        super().__init__(b.frame, b.policy, Block())
+        self.costs = self.target.costs
+        self.has_masked_store = False  # from which no load can be forwarded
+
+        # Of the stretch of code that is being counted: the whole, or the body of a loop.
+        self._work = Work()
+        self._lifetimes = Lifetimes()
+        self._index_vectors: set[object] = set()
+        self._is_in_loop = False
+
+        # What is known of the values so far.
+        self._loaded: set[Value] = set()
+        self._unused_loads: set[Value] = set()  # which their first user may take as a memory operand
+        self._folded_loads: set[Value] = set()
+        self._aligned_parts: set[Value] = set()  # of wider vectors
+        self._register_of: dict[Value, Value] = {}  # for values that share another's
+        self._ready_at: dict[Value, float] = {}  # cycles
+        self._divisors: dict[Value, int] = {}  # of an index, or of a pointer's offset in bytes
+        self._first_steps: set[object] = set()
+        self._masks: set[str] = set()
+
+    def finish(self) -> Work:
+        """The work of the present stretch of code."""
+        self._work.index_vectors = len(self._index_vectors)
+        self._work.spills = max(0, self._lifetimes.most_live() - self.target.registers)
+        return self._work
+
+    def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
+        outer = self._work, self._lifetimes, self._index_vectors, self._is_in_loop
+        self._work, self._lifetimes, self._index_vectors, self._is_in_loop = Work(), Lifetimes(), set(), True
+        sums, counter = [Value(each.type) for each in carried], Value(self.index_type)
+        self._divisors[counter] = step
+        self._count(None, *sums)
+        results = body(counter, sums)
+        self._count(None, *results)
+        loop = Loop(trips, bool(carried), self.finish())
+        self._work, self._lifetimes, self._index_vectors, self._is_in_loop = outer
+        self._work.loops.append(loop)
+        return [self._defined(each.type) for each in results]
+
+    # Instructions and registers
+
+    def _count(self, result: Value | None, *operands: Value | None) -> None:
+        """Count one instruction, and the registers that it touches."""
+        self._work.instructions += 1
+        now = self._work.instructions
+        for value in operands:
+            if value is not None and value.type.lanes and not isinstance(value, Constant):
+                self._lifetimes.use(self._register_of.get(value, value), now)
+        if result is not None:
+            self._lifetimes.define(result, now)
+
+    def _defined(self, type: Type) -> Value:
+        """A new value that takes a register, but no instruction of its own."""
+        self._lifetimes.define(value := Value(type), self._work.instructions)
+        return value
+
+    def _renamed(self, value: Value, type: Type) -> Value:
+        """A new value in the same register."""
+        result = Value(type)
+        self._register_of[result] = self._register_of.get(value, value)
+        return result
+
+    def _note_width(self, type: Type) -> None:
+        self._work.widest = max(self._work.widest, type.bits)
+
+    # What takes no instruction
+
+    def fence(self, vector: Value) -> Value:
+        return vector
+
+    def forget_loads(self) -> None:
+        pass
+
+    def hide(self, pointer: Value) -> Value:
+        return pointer
+
+    def cast(self, vector: Value, element: Type) -> Value:
+        return self._renamed(vector, vector_of(vector.type.bits // element.bits, element))
+
+    def scratch(self, element: Type, count: int) -> Value:
+        return Value(self.module.layout.stack_pointer)
+
+    def address(self, element: Type, base: Value, index: Value, inbounds: bool = True) -> Value:
+        pointer, offset = Value(base.type), self._divisor(index) * element.bits // 8
+        self._divisors[pointer] = gcd(self._divisors.get(base, CACHE_LINE_BYTES), offset)
+        return pointer
+
+    def _divisor(self, index: Value) -> int:
+        literal = integer_value(index)
+        return self._divisors.get(index, 1) if literal is None else literal
+
+    # Arithmetic
+
+    def insert(self, instruction: Instruction) -> Value:
+        if instruction.opcode in ("insertelement", "extractelement"):
+            self._work.shuffles += 1
+        elif instruction.opcode == "call":  # a reduction, which halves the vector until one lane is left
+            halvings = instruction.operands[-1].type.lanes.bit_length() - 1
+            self._work.shuffles += halvings
+            self._work.arithmetic += halvings
+        elif instruction.type.lanes:
+            self._count_arithmetic(instruction)
+        else:  # an index, which folds into the addresses
+            self._divisors[instruction] = prod(map(self._divisor, instruction.operands))
+            return instruction
+        self._fold_a_load(instruction)
+        self._count(instruction, *instruction.operands)
+        return instruction
+
+    def _count_arithmetic(self, instruction: Instruction) -> None:
+        type = instruction.type
+        registers = -(-type.lanes // self.target.lanes(type.element))
+        self._note_width(type)
+        self._work.arithmetic += registers * self._slots(instruction.opcode, type.element)
+        if instruction.opcode in _SUMS:
+            start = max(self._ready_at.get(each, 0) for each in instruction.operands)
+            self._ready_at[instruction] = start + self.costs.latency
+            self._work.chain = max(self._work.chain, self._ready_at[instruction])
+
+    def _slots(self, opcode: str, element: Type) -> float:
+        costs, target = self.costs, self.target
+        if opcode == "mul":
+            return costs.integer_multiply_slots(element.bits)
+        slots: float = 1
+        if opcode == "llvm.fmuladd" and not target.has_fma:
+            slots = 2
+        elif opcode == "fdiv":
+            slots = costs.divide_slots
+        elif opcode == "llvm.sqrt":
+            slots = costs.square_root_slots
+        elif opcode == "frem" or opcode in INTEGER_DIVISIONS:
+            slots = costs.lane_by_lane_slots
+        is_promoted = element.is_float and target.lanes(element) * element.bits < target.vector_bits
+        return slots * costs.promoted_slots if is_promoted else slots
+
+    def _fold_a_load(self, user: Instruction) -> None:
+        """On x86, a load with one user issues as part of it, if that has no other such operand."""
+        for operand in user.operands:
+            if operand in self._folded_loads:  # it has a second user after all
+                self._folded_loads.remove(operand)
+                self._work.folded_loads -= 1
+        if foldable := [each for each in user.operands if each in self._unused_loads]:
+            self._unused_loads.difference_update(foldable)
+            self._folded_loads.add(foldable[-1])
+            self._work.folded_loads += 1
+
+    # Memory
+
+    def _accesses(self, type: Type, pointer: Value, align: int) -> float:
+        """How many the cache sees, on average: one that crosses a line is two.
+
+        Matrices often start on a line without promising to, and then the offset decides.
+        """
+        size, divisor = type.bits // 8, self._divisors.get(pointer, CACHE_LINE_BYTES)
+        crossing_if_unaligned = max(0, size - align) / CACHE_LINE_BYTES
+        crossing_if_aligned = (size - divisor) / (CACHE_LINE_BYTES - divisor or 1) if size > divisor else 0
+        share = self.costs.unaligned_share
+        crossing = share * crossing_if_unaligned + (1 - share) * crossing_if_aligned
+        return max(1, type.bits / self.policy.register_bits) * (1 + crossing)
+
+    def load(
+        self, type: Type, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
+    ) -> Value:
+        self._work.loads += self._accesses(type, pointer, align) * self.costs.load_slots(type.bits)
+        self._note_width(type)
+        self._loaded.add(value := Value(type))
+        if not self.target.multiplies_by_lane:
+            self._unused_loads.add(value)
+        self._count(value)
+        return value
+
+    def store(
+        self, value: Value, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
+    ) -> None:
+        if value in self._aligned_parts:  # the store extracts it
+            self._work.shuffles -= 1
+        accesses, bits = self._accesses(value.type, pointer, align), value.type.bits
+        self._work.stores += accesses * self.costs.store_slots(bits)
+        self._work.loads += accesses * (self.costs.load_slots(bits) - 1)  # wide loads and stores take turns
+        self._count(None, value)
+
+    def masked_load(self, type: Type, pointer: Value, align: int, mask: Constant) -> Value:
+        self._set_up_mask(mask)
+        self._work.arithmetic += 1  # a blend
+        return self._renamed(self.load(type, pointer, align), type)
+
+    def masked_store(self, value: Value, pointer: Value, align: int, mask: Constant) -> None:
+        self._set_up_mask(mask)
+        self._aligned_parts.discard(value)
+        self.store(value, pointer, align)
+        self.has_masked_store = True
+
+    def _set_up_mask(self, mask: Constant) -> None:
+        """A constant goes to a mask register by way of a scalar one."""
+        if mask.text not in self._masks:
+            self._masks.add(mask.text)
+            self._work.shuffles += 1
+            self._work.instructions += 2
+
+    # Shuffles
+
+    def splat(self, scalar: Value, lanes: int) -> Value:
+        type = vector_of(lanes, scalar.type)
+        if lanes > 1 and not isinstance(scalar, Constant) and not self._load_repeats(scalar, type):
+            self._work.shuffles += 1
+            self._count(result := Value(type))
+            return result
+        result = self._defined(type)
+        if self.target.permutes_freely:  # the same extension lets a memory operand broadcast
+            self._unused_loads.add(result)
+        return result
+
+    def _load_repeats(self, value: Value, result: Type) -> bool:
+        """Whether the load of this value can fill the result by itself. If so, it is charged for that."""
+        if not (self.target.broadcasts_loads and value in self._loaded and value.type.bits >= 32):
+            return False
+        self._work.loads += self.costs.load_slots(result.bits) - 1
+        if self.target.multiplies_by_lane and not result.is_float:  # NEON's ld1r
+            self._work.arithmetic += 1
+        return True
+
+    def shuffle(self, first: Value, second: Value | None, mask: Mask, name: str | None = None) -> Value:
+        type, pattern = (
+            vector_of(len(mask), first.type.element),
+            Pattern(first.type, second is not None, mask),
+        )
+        if self._is_free(first, pattern, type):
+            return self._renamed(first, type)
+        result = Value(type)
+        self._note_width(type)
+        if second is None and type.bits >= SEGMENT_BITS and pattern.extracts_aligned_part:
+            self._aligned_parts.add(result)
+        if second in self._loaded and len(mask) > first.type.lanes and pattern.is_identity:
+            self._work.arithmetic += 1  # an insertion from memory is a blend
+        else:
+            self._charge_shuffle(first, pattern, type)
+        self._count(result, first, second)
+        return result
+
+    def _is_free(self, source: Value, pattern: Pattern, result: Type) -> bool:
+        if isinstance(source, Constant) or (not pattern.has_two_sources and pattern.is_identity):
+            return True
+        if pattern.repeats_source and self._load_repeats(source, result):
+            return True
+        return self.target.multiplies_by_lane and pattern.repeats_one_lane
+
+    def _charge_shuffle(self, source: Value, pattern: Pattern, result: Type) -> None:
+        price = pattern.price(self.target)
+        self._work.shuffles += price.slots
+        self._work.instructions += price.instructions - 1
+        if price.needs_index_vector:
+            self._use_index_vector(tuple(pattern.moves), result)
+        # LLVM joins the two steps of a shuffle again, unless another shuffle has the same first one.
+        if (step := pattern.first_step()) is not None:
+            if (source, step) in self._first_steps:
+                self._work.shuffles += self.costs.split_shuffle_slots
+            self._first_steps.add((source, step))
+
+    def _use_index_vector(self, key: object, type: Type) -> None:
+        """It is loaded once, outside any loop, and then holds a register if there is one."""
+        if key not in self._index_vectors and not self._is_in_loop:
+            self._work.loads += self.costs.load_slots(type.bits)
+            self._work.instructions += 1
+        self._index_vectors.add(key)

@@ -1,0 +1,110 @@
+"""The steps that passes are made of. Each takes a function of valid IR, and leaves one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from matrixopt.analysis.shapes import propagate_shapes
+from matrixopt.ir.function import Function
+from matrixopt.ir.module import Definition
+from matrixopt.lower.function import Lowering
+from matrixopt.lower.plan.homes import Planner
+from matrixopt.lower.search.scheduler import Scheduler
+from matrixopt.passes.observer import Observer
+from matrixopt.policy import Policy
+from matrixopt.report.graph import Graph
+from matrixopt.report.picture import write_picture
+from matrixopt.transforms.chains import order_chains
+from matrixopt.transforms.races import announce_accesses
+from matrixopt.transforms.reuse import reuse_results
+from matrixopt.transforms.subscripts import narrow_stores
+from matrixopt.transforms.transposes import optimize_transposes
+
+_FUSED = "matrixopt.fused"
+
+
+class Pipeline(NamedTuple):
+    """One of the two ways to lower: tuned, or in column form."""
+
+    policy: type[Policy]
+    planner: type[Planner]
+    lowering: type[Lowering]
+    rewrites: tuple[str, ...]  # the steps that come before lowering
+    reads: Callable[[Definition], bool]  # whether a function may have work for it
+
+
+@dataclass
+class Context:
+    """What the steps share, in one pass over one module."""
+
+    pipeline: Pipeline
+    observer: Observer
+    scheduler: Scheduler = field(default_factory=Scheduler)
+
+
+class Step(NamedTuple):
+    run: Callable[[Function, Policy, Context], None]
+    summary: str
+    only_reports: bool = False  # the module is left as it was
+
+
+def _rewrite(transform: Callable[[Function, Policy], None], summary: str) -> Step:
+    return Step(lambda function, policy, _: transform(function, policy), summary)
+
+
+def _print_shapes(function: Function, policy: Policy, context: Context) -> None:
+    shapes = propagate_shapes(function, policy)
+    lines = [f"Shapes in @{function.name}:"]
+    for instruction, text in function.describe(each for each in function.instructions() if each in shapes):
+        lines.append(f"  {policy.user_shape(shapes[instruction])}: {text}")
+    context.observer.show("\n".join([*lines, ""]))
+
+
+def _optimize_transposes(function: Function, policy: Policy, context: Context) -> None:
+    optimize_transposes(function, policy)
+    if policy.options.matrix_print_after_transpose_opt:
+        context.observer.show(f"Dump after matrix transpose optimization:\n{function}")
+
+
+def _mark_fused(function: Function, policy: Policy, context: Context) -> None:
+    """The marks are for people and tests to read. Lowering asks the judge again."""
+    judge = context.pipeline.planner.judge(function, policy, propagate_shapes(function, policy))
+    deferred = judge.decide().deferred
+    for instruction in function.instructions():
+        instruction.metadata.pop(_FUSED, None)
+        if instruction in deferred:
+            instruction.metadata[_FUSED] = "!{}"
+
+
+def _lower(function: Function, policy: Policy, context: Context) -> None:
+    announce_accesses(function)
+    homes = context.pipeline.planner(function, policy).plan()
+    graph = Graph(function, policy, homes) if context.observer.wants_graphs else None
+    outcomes = context.pipeline.lowering(function, policy, homes, context.scheduler).run()
+    if graph is not None:
+        graph.record(outcomes)
+        context.observer.lowered(graph)
+
+
+def _draw(function: Function, policy: Policy, context: Context) -> None:
+    """Plan the function as the default pipeline would, and draw the plan."""
+    for name in context.pipeline.rewrites:
+        STEPS[name].run(function, policy, context)
+    path = write_picture(Graph(function, policy, context.pipeline.planner(function, policy).plan()))
+    context.observer.show(f"Writing '{path}'...\n")
+
+
+STEPS = {
+    "print<matrix-shapes>": Step(
+        _print_shapes, "print the shape that propagation gives each instruction", only_reports=True
+    ),
+    "matrix-transposes": Step(_optimize_transposes, "cancel, sink and hoist transposes"),
+    "matrix-reuse": _rewrite(reuse_results, "compute repeated and loop-invariant operations once"),
+    "matrix-chains": _rewrite(order_chains, "multiply chains in their cheapest order, where flags allow"),
+    "matrix-subscripts": _rewrite(narrow_stores, "store only the elements that changed"),
+    "matrix-fuse": Step(_mark_fused, "mark what lowering would compute inside its user"),
+    "matrix-lower": Step(_lower, "replace matrix operations with vector code"),
+    "dot-matrix": Step(
+        _draw, "draw each function's matrix expressions in matrix.FUNCTION.dot", only_reports=True
+    ),
+}
