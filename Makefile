@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+export BENCH_PEERS ?= build/bench/peers
 export PATH := $(BIN):$(PATH)
 
 .PHONY: run test lint bench fuzz dist clean
@@ -18,7 +19,7 @@ lint: $(VENV)/.has-lint
 	$(BIN)/mypy
 
 # Start-up is timed too, so compile the package as an installation would. Try ARGS=--help.
-bench: $(VENV)/.has-bench
+bench: $(VENV)/.has-bench | $(BENCH_PEERS)
 	$(BIN)/python -m compileall -q matrixopt
 	$(BIN)/python -m bench $(ARGS)
 
@@ -33,6 +34,10 @@ clean:
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
+
+# Without micromamba, the benchmark warns and runs against the other peers.
+$(BENCH_PEERS):
+	-micromamba create --yes --quiet --prefix $(abspath $@) --channel conda-forge 'eigen>=5' libblasfeo
 
 # One stamp for each group of optional dependencies in pyproject.toml.
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python

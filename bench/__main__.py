@@ -12,11 +12,12 @@ from typing import Any
 import click
 
 from bench.build_time import measure_build
-from bench.kernels.cases import CLASSES, ELEMENTS, OPERATIONS, Dimensions, Selection
-from bench.kernels.measure import measure_kernels
+from bench.catalogue import KINDS, PROGRAMS
+from bench.kernels.cases import CLASSES, DRAWS, ELEMENTS, OPERATIONS, Dimensions, Selection
+from bench.kernels.measure import build_kernel_peers, measure_kernels
 from bench.neon import measure_neon
-from bench.toolchain import MODES, OUTPUT
-from bench.whole_programs import PROGRAMS, measure_programs
+from bench.toolchain import MODES, OUTPUT, through_launcher, through_pipeline
+from bench.whole_programs import Setting, build_peers, measure_programs
 
 COUNT = click.IntRange(min=1)
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
@@ -26,6 +27,7 @@ repeats_option = click.option(
     "--repeats", type=COUNT, default=3, help="Runs of a build; the quickest counts."
 )
 asm_option = click.option("--asm", is_flag=True, help="Keep our source, IR and assembly in build/bench/asm/.")
+peers_option = click.option("--build-peers", "only_peers", is_flag=True, help="Fill the cache; time nothing.")
 programs_argument = click.argument(
     "names", nargs=-1, type=click.Choice(list(PROGRAMS)), metavar="[PROGRAM]..."
 )
@@ -45,7 +47,7 @@ def _filter(flag: str, name: str, choices: Iterable[str]) -> Decorator:
 def selection_options(command: Callable[..., None]) -> Callable[..., None]:
     """Options that choose kernels. The command receives them as one `Selection`."""
 
-    @click.option("--seed", default=1, help="Draws the dimensions.")
+    @click.option("--seed", "seeds", default=[1], multiple=True, help="Draws dimensions. May be repeated.")
     @_filter("--class", "classes", CLASSES)
     @_filter("--op", "ops", OPERATIONS)
     @_filter("--type", "elements", ELEMENTS)
@@ -66,10 +68,11 @@ def main(context: click.Context, seed: int) -> None:
     """Measure matrixopt against its targets. With no command, run them all.
 
     Results go to build/bench/ as JSON. The peers' builds are kept in build/bench/cache/.
-    Set MATRIXOPT to measure another command than this environment's.
+    Set MATRIXOPT to measure another command than this environment's, and BENCH_PEERS to the
+    prefix that holds Eigen and BLASFEO, if that is not build/bench/peers/.
     """
     if context.invoked_subcommand:
-        context.default_map = {name: {"seed": seed} for name in ("kernels", "neon")}
+        context.default_map = {name: {"seeds": [seed]} for name in ("kernels", "neon")}
         return
     # A process each, so that one's libraries and memory cannot disturb the next.
     names = ("kernels", "programs", "build", "interfaces", "launcher", "neon", "chart")
@@ -79,25 +82,58 @@ def main(context: click.Context, seed: int) -> None:
 
 @main.command()
 @selection_options
-@_filter("--mode", "modes", MODES)
-@click.option("--libraries/--no-libraries", default=True, help="Race Eigen, libxsmm, OpenBLAS and MKL too.")
+@_filter("--mode", "modes", DRAWS)
+@click.option("--libraries/--no-libraries", default=True, help="Race Eigen and the BLAS libraries too.")
 @rounds_option
 @asm_option
-def kernels(selection: Selection, libraries: bool, rounds: int, asm: bool) -> None:
+@peers_option
+def kernels(selection: Selection, libraries: bool, rounds: int, asm: bool, only_peers: bool) -> None:
     """Single operations, against clang and the libraries.
 
     The modes are native (-march=native with contraction), exact (no contraction) and v3 (x86-64-v3).
     """
-    measure_kernels(selection, libraries, rounds, asm)
+    if only_peers:
+        build_kernel_peers(selection, libraries)
+    else:
+        measure_kernels(selection, libraries, rounds, asm)
 
 
 @main.command()
 @programs_argument
+@_filter("--kind", "kinds", KINDS)
+@click.option("--mode", type=click.Choice(list(MODES)), default="native")
+@click.option("--count", type=COUNT, help="Sets -DCOUNT, and leaves out the programs that have none.")
+@click.option("--pipeline", is_flag=True, help="Build ours by clang | matrixopt | clang, not the launcher.")
 @rounds_option
 @asm_option
-def programs(names: tuple[str, ...], rounds: int, asm: bool) -> None:
-    """Step time and code size of whole programs, against clang."""
-    measure_programs(names or list(PROGRAMS), rounds, asm)
+@peers_option
+def programs(
+    names: tuple[str, ...],
+    kinds: tuple[str, ...],
+    mode: str,
+    count: int | None,
+    pipeline: bool,
+    rounds: int,
+    asm: bool,
+    only_peers: bool,
+) -> None:
+    """Step time and code size of whole programs, against clang, Eigen and plain C.
+
+    The modes are those of `kernels`, and baseline (no -march).
+    """
+    chosen = [
+        program
+        for program in PROGRAMS.values()
+        if program.name in names or program.kind in kinds or not (names or kinds)
+        if count is None or program.takes_count
+    ]
+    if not chosen:
+        raise click.UsageError("none of these programs takes a count")
+    if only_peers:
+        build_peers(chosen, Setting(mode, count))
+    else:
+        route = through_pipeline if pipeline else through_launcher
+        measure_programs(chosen, Setting(mode, count), route, rounds, asm)
 
 
 @main.command()

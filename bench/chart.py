@@ -47,7 +47,8 @@ def draw_chart(results: Path, output: Path) -> None:
     panels[0].yaxis.set_major_locator(LogLocator(2, numticks=12))
     panels[0].yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
     panels[0].yaxis.set_minor_locator(NullLocator())
-    caption = f"A dot is a kernel and a bar the geometric mean. {run['machine']['cpu']}, seed {run['seed']}."
+    seeds = ", ".join(map(str, run["seeds"]))
+    caption = f"A dot is a kernel and a bar the geometric mean. {run['machine']['cpu']}, seed {seeds}."
     figure.supxlabel(caption, size="small")
     # With a fixed salt and no date, the same results give the same bytes.
     with matplotlib.rc_context({"svg.hashsalt": "matrixopt", "svg.fonttype": "none"}):

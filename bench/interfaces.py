@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import matrixopt
+from bench.catalogue import MIXED, PROGRAMS
 from bench.kernels.cases import Case, Selection
 from bench.kernels.sources import matrix_source
 from bench.report import Figure, conclude, number, print_table
@@ -23,10 +24,13 @@ from bench.toolchain import (
     installed_script,
     matrixopt_command,
     run,
+    through_launcher,
     through_pipeline,
 )
-from bench.whole_programs import FLAGS, MAIN, Build, Field, build_all, build_with, race_programs
+from bench.whole_programs import Field, Setting, build_all, build_with, race_programs
 
+FLAGS = Setting().flags
+MAIN = {name: program.path for name, program in PROGRAMS.items() if program.kind == MIXED}
 NO_PASSES: Flags = ("-Xclang", "-disable-llvm-passes")
 PIPELINE = "clang pipeline"
 ALLOWED_SLOWDOWN = 1.05
@@ -39,12 +43,6 @@ WITHOUT_MATRICES = {
     "library.cpp": "#include <algorithm>\n#include <vector>\n"
     "void order(std::vector<int> &v) { std::sort(v.begin(), v.end()); }\n",
 }
-
-
-def through_launcher(source: Source, flags: Flags, output: Path) -> None:
-    file = output.with_suffix(".cpp" if source.language == "c++" else ".c")
-    file.write_text(source.text, encoding="utf-8")
-    run(installed_script("matrixopt-cc"), CLANG, *flags, "-fenable-matrix", "-c", file, "-o", output)
 
 
 def through_object_writer(source: Source, flags: Flags, output: Path) -> None:
@@ -143,11 +141,14 @@ def _slowdowns(fields: dict[str, Field]) -> dict[str, dict[str, float]]:
 
 def measure_interfaces(programs: Sequence[str], rounds: int, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
-
-        def build(name: str, program: str) -> Build:
-            return build_with(ROUTES[name], program, Path(folder, f"{program} {name}"))
-
-        fields = race_programs(build_all(programs, {name: partial(build, name) for name in ROUTES}), rounds)
+        builders = {
+            program: {
+                name: partial(build_with, route, PROGRAMS[program], Setting(), Path(folder, program + name))
+                for name, route in ROUTES.items()
+            }
+            for program in programs
+        }
+        fields = race_programs(build_all(builders), Setting(), rounds)
         slowdowns = _slowdowns(fields)
         working = [name for name in ROUTES if any(name in row for row in slowdowns.values())]
         seconds = _build_times(working, Path(folder, "timed.o"), repeats)

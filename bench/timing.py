@@ -21,6 +21,7 @@ SAMPLE_NS = 150_000
 # 512-bit code lowers the clock rate for about 0.7 ms after it stops. A turn outlasts that, or each
 # contender would pay for the one before it.
 TURN_NS = 1_100_000
+ROUND_NS = 40_000_000  # a contender whose turns are longer sits out some rounds
 CLOCK_FLOOR_NS = 0.1  # a coarse clock can read zero
 HANG_SECONDS = 20
 
@@ -40,7 +41,7 @@ def load(path: Path) -> ctypes.CDLL:
 def load_native(name: str, flags: Flags = (), libraries: Sequence[str] = ()) -> ctypes.CDLL:
     """Builds a file of native/. It is preprocessed first, so that its headers count in the cache's key."""
     flags = (*MODES["native"], "-mprefer-vector-width=512", *flags)
-    text = clang(Source.read(BENCH / "native" / name), *flags, f"-I{BENCH / 'native'}", "-E")
+    text = clang(Source.read(BENCH / "native" / name), *flags, "-E")
     return load(clang_library(Source(text), flags, libraries))
 
 
@@ -63,6 +64,7 @@ class Contender:
     calls: Sequence[Call]
     keep_alive: object = None
     nanoseconds: float = float("inf")
+    spent: float = 0  # nanoseconds, in all its turns
 
     def run(self, repeats: int = 1) -> float:
         calls = (Call * len(self.calls))(*self.calls)
@@ -76,6 +78,7 @@ class Contender:
             each = max(self.run(repeats), CLOCK_FLOOR_NS)
             self.nanoseconds = min(self.nanoseconds, each)
             spent, samples = spent + each * repeats, samples + 1
+        self.spent += spent
 
 
 def race(contenders: Sequence[Contender], rounds: int) -> None:
@@ -86,7 +89,8 @@ def race(contenders: Sequence[Contender], rounds: int) -> None:
     with click.progressbar(range(rounds), label="timing", file=sys.stderr) as progress:
         for number in progress:
             for contender in contenders[:: -1 if number % 2 else 1]:
-                contender.take_turn()
+                if contender.spent <= number * ROUND_NS:
+                    contender.take_turn()
 
 
 def isolated(work: Callable[[], T]) -> T | None:

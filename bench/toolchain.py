@@ -1,6 +1,7 @@
 """The routes from source text to an object file, and from there to a loadable library."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +22,8 @@ Flags = tuple[str, ...]
 BENCH = Path(__file__).resolve().parent
 OUTPUT = BENCH.parent / "build" / "bench"
 CLANG = "clang-22"
+PEERS = Path(os.environ.get("BENCH_PEERS", OUTPUT / "peers")).resolve()  # the prefix of Eigen and BLASFEO
+EIGEN_HEADERS = PEERS / "include" / "eigen3"
 
 # Aligned entries keep placement out of the comparison. Protected symbols let a shared library
 # reach its globals directly, as an executable does.
@@ -28,6 +32,7 @@ MODES: dict[str, Flags] = {
     "native": ("-O2", "-march=native", "-ffp-contract=fast", *LOADABLE),
     "exact": ("-O2", "-march=native", "-ffp-contract=off", *LOADABLE),
     "v3": ("-O2", "-march=x86-64-v3", "-ffp-contract=fast", *LOADABLE),
+    "baseline": ("-O2", "-ffp-contract=fast", *LOADABLE),
 }
 CLANG_VARIANTS: dict[str, Flags] = {
     "clang": (),
@@ -47,7 +52,14 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> "Source":
-        return cls(path.read_text(encoding="utf-8"), "c++" if path.suffix == ".cpp" else "c")
+        """With its own headers pasted in, so that it can be piped and they count in the cache's key."""
+        text = re.sub(
+            r'^#include "(.+)"$',
+            lambda include: cls.read(path.parent / include[1]).text.replace("#pragma once\n", ""),
+            path.read_text(encoding="utf-8"),
+            flags=re.MULTILINE,
+        )
+        return cls(text, "c++" if path.suffix == ".cpp" else "c")
 
 
 Route = Callable[[Source, Flags, Path], None]
@@ -79,6 +91,22 @@ def clang(source: Source, *arguments: str | Path) -> str:
     return run(CLANG, "-x", source.language, "-", *arguments, stdin=source.text)
 
 
+@cache
+def clang_variants(mode: str) -> dict[str, Flags]:
+    """Without the one for 512 bits where clang uses its widest vectors anyway, to save the build time."""
+    loop = Source("void f(float *x, int n) { while (n--) x[n] *= 3; }")
+    usual, wide = (
+        clang(loop, *MODES[mode], *flags, "-S", "-o", "-") for flags in ((), CLANG_VARIANTS["clang 512"])
+    )
+    return {name: flags for name, flags in CLANG_VARIANTS.items() if name != "clang 512" or usual != wide}
+
+
+def has_eigen() -> bool:
+    if not EIGEN_HEADERS.exists():
+        click.echo(f"warning: measuring without Eigen: {EIGEN_HEADERS} is missing", err=True)
+    return EIGEN_HEADERS.exists()
+
+
 def front_end(source: Source, flags: Flags) -> str:
     """IR with the matrix intrinsics still in it."""
     return clang(source, *flags, "-Xclang", "-fenable-matrix", "-S", "-emit-llvm", "-o", "-")
@@ -95,6 +123,12 @@ def through_clang(source: Source, flags: Flags, output: Path) -> None:
 def through_pipeline(source: Source, flags: Flags, output: Path) -> None:
     """clang | matrixopt | clang"""
     clang(lowered(source, flags), *flags, "-c", "-o", output)
+
+
+def through_launcher(source: Source, flags: Flags, output: Path) -> None:
+    file = output.with_suffix(".cpp" if source.language == "c++" else ".c")
+    file.write_text(source.text, encoding="utf-8")
+    run(installed_script("matrixopt-cc"), CLANG, *flags, "-fenable-matrix", "-c", file, "-o", output)
 
 
 def link(object_file: Path, output: Path, libraries: Sequence[str] = ()) -> None:

@@ -27,7 +27,7 @@ from matrixopt.ir.values import DebugRecord, Instruction
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLE = ROOT / "test" / "reader_sample.cpp"
-PROGRAMS = sorted((ROOT / "bench" / "programs").rglob("*.c*"))
+PROGRAMS = sorted(path for kind in ("", "extra") for path in (ROOT / "bench/programs" / kind).glob("*.c*"))
 BUILDS = list(itertools.product(["clang-19", "clang-22"], ["-O0", "-O1", "-O2", "-O3"], ["-g0", "-g"]))
 PIPELINES = ["matrix-tuned", "lower-matrix-intrinsics"]
 SPACER = "freeze i1 false ; spacer"

@@ -7,14 +7,22 @@ from functools import partial
 from pathlib import Path
 
 from bench.cache import batched_libraries, clang_library
-from bench.kernels.cases import Case
-from bench.kernels.sources import EIGEN_PRELUDE, EIGEN_PRODUCTS, eigen_function, eigen_symbol, matrix_source
-from bench.toolchain import CLANG_VARIANTS, MODES, ToolError, build_library, in_parallel, through_pipeline
+from bench.kernels.cases import LARGE_CLASSES, Case
+from bench.kernels.sources import EIGEN_PRELUDE, eigen_function, eigen_symbol, eigen_variants, matrix_source
+from bench.toolchain import (
+    CLANG_VARIANTS,
+    EIGEN_HEADERS,
+    MODES,
+    ToolError,
+    build_library,
+    clang_variants,
+    in_parallel,
+    through_pipeline,
+)
 
 OURS = "matrixopt"
 BATCH = 16
 CLANG_LIMIT = 2 * 48**3  # multiply-adds; past this, clang takes minutes for one kernel
-EIGEN_HEADERS = Path("/usr/include/eigen3")
 EIGEN_FLAGS = (
     *MODES["native"],
     *CLANG_VARIANTS["clang 512"],
@@ -42,10 +50,10 @@ def faces_libraries(case: Case) -> bool:
 
 def _clang_variants(case: Case) -> list[str]:
     """Leaves out the flags that cannot change the code, to save their build time."""
-    if case.size_class == "64-256" or case.multiply_adds > CLANG_LIMIT:
+    if case.size_class in LARGE_CLASSES or case.multiply_adds > CLANG_LIMIT:
         return []
-    useful = {"clang 512": case.mode != "v3", "clang loops": all(size % 4 == 0 for size in case.shape("c"))}
-    return [variant for variant in CLANG_VARIANTS if useful.get(variant, True)]
+    is_tiled = all(size % 4 == 0 for size in case.shape("c"))
+    return [variant for variant in clang_variants(case.mode) if is_tiled or variant != "clang loops"]
 
 
 def _build_clang(case: Case, variant: str) -> list[Built]:
@@ -57,7 +65,7 @@ def _build_clang(case: Case, variant: str) -> list[Built]:
 
 
 def _build_eigen(cases: Sequence[Case]) -> list[Built]:
-    kernels = [(case, variant) for case in cases for variant in EIGEN_PRODUCTS]
+    kernels = [(case, variant) for case in cases for variant in eigen_variants(case)]
     bodies = [eigen_function(*kernel) for kernel in kernels]
     try:
         libraries: Sequence[Path | ToolError] = batched_libraries(EIGEN_PRELUDE, bodies, EIGEN_FLAGS)
@@ -92,10 +100,11 @@ def _batches(cases: Sequence[Case], key: Callable[[Case], Hashable]) -> list[lis
     ]
 
 
-def build_all(cases: Sequence[Case], folder: Path, with_eigen: bool) -> dict[Case, list[Built]]:
+def build_all(cases: Sequence[Case], folder: Path | None, with_eigen: bool) -> dict[Case, list[Built]]:
+    """Ours go to `folder`. Without one, only the peers are built."""
     for_eigen = [case for case in cases if with_eigen and faces_libraries(case)]
     jobs = [
-        *(partial(_build_ours, batch, folder) for batch in _batches(cases, lambda case: case.mode)),
+        *(partial(_build_ours, batch, folder) for batch in _batches(cases, lambda case: case.mode) if folder),
         *(partial(_build_eigen, batch) for batch in _batches(for_eigen, lambda case: case.element)),
         *(partial(_build_clang, case, variant) for case in cases for variant in _clang_variants(case)),
     ]

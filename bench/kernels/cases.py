@@ -58,16 +58,18 @@ ELEMENTS = {
 }
 FLOATS = ("float", "double")
 MAIN_OPERATIONS = ("ab", "acc", "atb", "abt", "av", "at", "abat")
+PRODUCTS = tuple(op for op in MAIN_OPERATIONS if op != "at")
 MAIN_KERNELS = [(op, element) for op in MAIN_OPERATIONS for element in FLOATS] + [
     ("ab", "i32"),
     ("acc", "i32"),
 ]
 
-RANGES = {"2-4": (2, 4), "5-16": (5, 16), "17-40": (17, 40), "64-256": (64, 256)}
+RANGES = {"2-4": (2, 4), "5-16": (5, 16), "17-40": (17, 40), "64-256": (64, 256), "257-2048": (257, 2048)}
+LARGE_CLASSES = ("64-256", "257-2048")
 CLASSES = (*RANGES, "odd")
 # Shapes for each operation and type. The numbers are set by how long clang takes to build them.
 DRAWS = {
-    "native": {"2-4": 3, "5-16": 3, "17-40": 2, "64-256": 1, "odd": 1},
+    "native": {"2-4": 3, "5-16": 3, "17-40": 2, "64-256": 1, "257-2048": 1, "odd": 1},
     "exact": {"5-16": 1, "17-40": 1},
     "v3": {"5-16": 1, "17-40": 1},
 }
@@ -154,7 +156,11 @@ def _odd_families() -> Iterator[Family]:
 def _families(size_class: str) -> list[Family]:
     if size_class == "odd":
         return list(_odd_families())
-    kernels = [(op, element) for op, element in MAIN_KERNELS if size_class != "64-256" or op != "at"]
+    kernels = MAIN_KERNELS
+    if size_class == "64-256":
+        kernels = [(op, element) for op, element in MAIN_KERNELS if op in PRODUCTS]
+    elif size_class == "257-2048":  # the temporary of A·B·Aᵀ would not fit the stack
+        kernels = [(op, element) for op in ("ab", "acc", "atb", "abt") for element in FLOATS]
     return [(op, element, _cube(*RANGES[size_class]), "plain") for op, element in kernels]
 
 
@@ -178,7 +184,7 @@ def draw(seed: int, size_class: str, mode: str, count: int) -> list[Case]:
 class Selection:
     """An empty filter lets everything through. `shapes` replaces the random dimensions."""
 
-    seed: int = 1
+    seeds: tuple[int, ...] = (1,)
     classes: tuple[str, ...] = ()
     ops: tuple[str, ...] = ()
     elements: tuple[str, ...] = ()
@@ -195,7 +201,8 @@ class Selection:
             for mode in self.modes or DRAWS
             for size_class in self.classes or DRAWS[mode]
             if self.modes or size_class in DRAWS[mode]
-            for case in draw(self.seed, size_class, mode, self.count or DRAWS[mode].get(size_class, 1))
+            for seed in self.seeds
+            for case in draw(seed, size_class, mode, self.count or DRAWS[mode].get(size_class, 1))
             if case.op in (self.ops or OPERATIONS) and case.element in (self.elements or ELEMENTS)
         ]
 

@@ -1,4 +1,4 @@
-"""Turns a case into calls of libxsmm, OpenBLAS and MKL, through the adapters in native/."""
+"""Turns a case into calls of libxsmm, BLASFEO, OpenBLAS and MKL, through the adapters in native/."""
 
 import ctypes
 import mmap
@@ -11,7 +11,7 @@ import click
 from bench.kernels.cases import Expression, Product, Transposed
 from bench.kernels.operands import Operands
 from bench.timing import Call, Contender, load_native
-from bench.toolchain import Flags, ToolError
+from bench.toolchain import PEERS, Flags, ToolError
 
 
 class ProductJob(ctypes.Structure):
@@ -38,8 +38,10 @@ def _adapters() -> dict[str, tuple[str, Flags, Flags]]:
     folder = Path(sys.prefix, "lib")
     mkl_flags = ("-DMKL", f"-I{sys.prefix}/include")
     mkl = (str(max(folder.glob("libmkl_rt.so*"), default="-lmkl_rt")), f"-Wl,-rpath,{folder}")
+    blasfeo = (f"-L{PEERS}/lib", "-lblasfeo", f"-Wl,-rpath,{PEERS}/lib")
     return {
         "libxsmm": ("xsmm.c", (), ("-lxsmm", "-lxsmmnoblas")),
+        "BLASFEO": ("blasfeo.c", (f"-I{PEERS}/include",), blasfeo),
         "OpenBLAS": ("blas.c", (), ("-lopenblas",)),
         "MKL": ("blas.c", mkl_flags, mkl),
         "MKL JIT": ("mkl_jit.c", mkl_flags, mkl),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench.kernels.builds import EIGEN_HEADERS, OURS, Built, build_all, faces_libraries
+from bench.kernels.builds import OURS, Built, build_all, faces_libraries
 from bench.kernels.cases import FLOATS, Case, Selection
 from bench.kernels.libraries import library_contender, load_libraries
 from bench.kernels.operands import Operands
@@ -16,7 +16,7 @@ from bench.kernels.results import Result, print_results, targets
 from bench.kernels.sources import matrix_source
 from bench.report import conclude
 from bench.timing import Contender, bind, harness, isolated, load, race
-from bench.toolchain import MODES, ToolError, keep_assembly
+from bench.toolchain import MODES, ToolError, has_eigen, keep_assembly
 
 
 class Heat:
@@ -63,6 +63,10 @@ class Heat:
         return Result(self.case, times.pop(OURS), times, self.dropped, peak_gflops)
 
 
+def build_kernel_peers(selection: Selection, with_libraries: bool) -> None:
+    build_all(selection.cases(), None, with_libraries and has_eigen())
+
+
 def measure_kernels(selection: Selection, with_libraries: bool, rounds: int, keep: bool) -> None:
     cases = selection.cases()
     if not cases:
@@ -71,10 +75,8 @@ def measure_kernels(selection: Selection, with_libraries: bool, rounds: int, kee
         for case in cases:
             keep_assembly(matrix_source([case]), MODES[case.mode], case.name)
     libraries = load_libraries() if with_libraries else {}
-    if with_libraries and not EIGEN_HEADERS.exists():
-        click.echo(f"warning: measuring without Eigen: {EIGEN_HEADERS} is missing", err=True)
     with tempfile.TemporaryDirectory() as folder:
-        builds = build_all(cases, Path(folder), with_libraries and EIGEN_HEADERS.exists())
+        builds = build_all(cases, Path(folder), with_libraries and has_eigen())
         heats = [Heat(case, builds[case], libraries) for case in cases]
     failures = [f"{heat.case.name}: {heat.dropped[OURS]}" for heat in heats if OURS in heat.dropped]
     heats = [heat for heat in heats if OURS not in heat.dropped]
@@ -88,7 +90,7 @@ def measure_kernels(selection: Selection, with_libraries: bool, rounds: int, kee
     click.echo(f"\nFMA peak: {peak_gflops:.1f} GFLOP/s in double.")
     click.echo(f"Every time includes the call itself, {empty.nanoseconds:.2f} ns.")
     details = {
-        "seed": selection.seed,
+        "seeds": selection.seeds,
         "peak_gflops_double": peak_gflops,
         "empty_call_ns": empty.nanoseconds,
         "libraries": {name: library.version().decode().strip() for name, library in libraries.items()},

@@ -14,15 +14,21 @@ Array = NDArray[Any]
 DTYPES = {"float": "f4", "double": "f8", "half": "f2", "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8"}
 CACHE_LINE = 64
 STRIDE_GAP = 3
+MOST_ORDERED_STEPS = 256
 
 
-def _evaluate(expression: Expression, operands: dict[str, Array]) -> Array:
-    """The reference: every element is summed in order of k, in the element type, with no BLAS or FMA."""
+def _evaluate(expression: Expression, operands: dict[str, Array], is_exact: bool) -> Array:
+    """The reference: every element is summed in order of k, in the element type, with no BLAS or FMA.
+
+    That is too slow for the largest products, which NumPy sums in its own order unless `is_exact`.
+    """
     match expression:
         case Transposed(operand):
-            return _evaluate(operand, operands).swapaxes(1, 2)
+            return _evaluate(operand, operands, is_exact).swapaxes(1, 2)
         case Product(left, right):
-            x, y = _evaluate(left, operands), _evaluate(right, operands)
+            x, y = _evaluate(left, operands, is_exact), _evaluate(right, operands, is_exact)
+            if x.shape[2] > MOST_ORDERED_STEPS and not is_exact:
+                return x @ y
             total: Array = x[:, :, :1] * y[:, :1, :]
             for k in range(1, x.shape[2]):
                 total = total + x[:, :, k : k + 1] * y[:, k : k + 1, :]
@@ -69,7 +75,8 @@ class Operands:
 
     def _result(self, memory: Array) -> Array:
         operation = self.case.operation
-        value = _evaluate(operation.expression, {name: self._view(memory, name) for name in "ab"})
+        factors = {name: self._view(memory, name) for name in "ab"}
+        value = _evaluate(operation.expression, factors, is_exact=self.case.mode == "exact")
         return self._view(memory, "c") + value if operation.accumulates else value
 
     def address(self, name: str) -> int:

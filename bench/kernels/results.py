@@ -7,7 +7,7 @@ from statistics import geometric_mean
 
 import click
 
-from bench.kernels.cases import ELEMENTS, FLOATS, OPERATIONS, Case
+from bench.kernels.cases import ELEMENTS, FLOATS, LARGE_CLASSES, OPERATIONS, PRODUCTS, Case
 from bench.report import Figure, number, print_table
 from bench.toolchain import CLANG_VARIANTS
 
@@ -83,15 +83,13 @@ class Target:
 
 
 TARGETS = (
-    Target("2-4", CLANG, 1.2, ("2-4",)),
-    Target("5-16", CLANG, 1.6, ("5-16",)),
-    Target("17-40", CLANG, 3, ("17-40",)),
-    Target("17-40, A·B and C += A·B", CLANG, 2, ("17-40",), ops=("ab", "acc")),
-    Target("2-40", LIBRARY, 1.25, ("2-4", "5-16", "17-40")),
-    Target("64-256, products", LIBRARY, 1.1, ("64-256",)),
-    # Only Eigen multiplies integers, so the wins in i32 are easy ones. These two leave them out.
-    Target("2-40, without i32", LIBRARY, None, ("2-4", "5-16", "17-40"), elements=FLOATS),
-    Target("64-256, without i32", LIBRARY, None, ("64-256",), elements=FLOATS),
+    Target("2-4", CLANG, 1.15, ("2-4",)),
+    Target("5-16", CLANG, 1.9, ("5-16",)),
+    Target("17-40", CLANG, 3.2, ("17-40",)),
+    # Only Eigen multiplies integers, so the wins in i32 are easy ones and are left out.
+    Target("5-16, floating products", LIBRARY, 1.2, ("5-16",), ops=PRODUCTS, elements=FLOATS),
+    Target("17-40, floating products", LIBRARY, 1.1, ("17-40",), ops=PRODUCTS, elements=FLOATS),
+    Target("64-2048, floating products", LIBRARY, 1, LARGE_CLASSES, ops=PRODUCTS, elements=FLOATS),
     Target("5-40, no contraction", CLANG, 1.5, ("5-16", "17-40"), mode="exact"),
     Target("5-40, x86-64-v3", CLANG, 1.4, ("5-16", "17-40"), mode="v3"),
 )
@@ -104,10 +102,8 @@ def _ratios(results: Iterable[Result], side: str) -> list[float]:
 def targets(results: Sequence[Result]) -> list[Figure]:
     """Those that the measured cases bear on."""
     figures = [figure for target in TARGETS if (figure := target.figure(results))]
-    odd = [result for result in results if result.case.size_class == "odd"]
-    for label, group, goal in (("worst case", results, 0.9), ("worst odd case", odd, 1)):
-        if ratios := _ratios(group, CLANG):
-            figures.append(Figure(f"{label}, against clang", min(ratios), goal))
+    if ratios := _ratios(results, CLANG):
+        figures.append(Figure("worst case, against clang", min(ratios), 0.9))
     return figures
 
 

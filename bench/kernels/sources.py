@@ -53,16 +53,22 @@ def matrix_source(cases: Sequence[Case]) -> Source:
     return Source("\n".join(map(_function, cases)))
 
 
+def eigen_variants(case: Case) -> list[str]:
+    return ["Eigen"] if case.size_class == "257-2048" else list(EIGEN_PRODUCTS)
+
+
 def eigen_symbol(case: Case, variant: str) -> str:
     return f"{case.name}_{variant.replace(' ', '_')}"
 
 
 def eigen_function(case: Case, variant: str) -> str:
-    """Fixed sizes, and a promise of no overlap that our side does not get."""
+    """Fixed sizes where they fit the stack, and a promise of no overlap that our side does not get."""
     element = ELEMENTS[case.element]
 
     def view(name: str, qualifier: str) -> str:
         rows, columns = case.shape(name)
+        if case.size_class == "257-2048":
+            return f"Map<{qualifier}Matrix<{element}, Dynamic, Dynamic>>{{{name}, {rows}, {columns}}}"
         return f"Map<{qualifier}Matrix<{element}, {rows}, {columns}>>{{{name}}}"
 
     operands = {name: view(name, "const ") for name in "ab"}
