@@ -16,6 +16,7 @@ from matrixopt.ir.ops import (
     Extract,
     Insert,
     Multiply,
+    Pack,
     Phi,
     Shuffle,
     Store,
@@ -52,7 +53,7 @@ def operand_shapes(instruction: Instruction, shape: Shape) -> Iterator[tuple[Val
     match instruction:
         case Multiply():
             yield from zip(instruction.operands, instruction.operand_shapes, strict=True)
-        case Transpose():
+        case Transpose() | Pack():
             yield instruction.source, instruction.source_shape
         case Shuffle():
             yield from ((each, Shape(each.type.lanes, 1)) for each in instruction.operands[:2])
@@ -126,7 +127,7 @@ class _Propagation:
         return [(operand, shape) for operand, shape in pairs if operand in linked]
 
     def _from_operands(self, instruction: Instruction) -> Shape | None:
-        if isinstance(instruction, Multiply | Transpose | Access) and instruction.shape is not None:
+        if isinstance(instruction, Multiply | Transpose | Pack | Access) and instruction.shape is not None:
             return instruction.shape
         if isinstance(instruction, Shuffle):
             return None
@@ -158,7 +159,7 @@ class _Propagation:
             return self.policy.carries_shape(instruction)
         if isinstance(instruction, Phi):
             return not meets_dispatch(instruction)
-        return isinstance(instruction, Multiply | Transpose)
+        return isinstance(instruction, Multiply | Transpose | Pack)
 
     def _needs_home(self, instruction: Instruction) -> bool:
         """A vector that meets no intrinsic is still a matrix if it is subscripted or far too wide."""

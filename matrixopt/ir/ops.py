@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from matrixopt.ir.addresses import Displacement
 from matrixopt.ir.constants import integer_value
-from matrixopt.ir.types import I1, VOID, Shape, Type, vector_of
+from matrixopt.ir.types import I1, VOID, Shape, Type, integer, vector_of
 from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value
 from matrixopt.syntax import word_set
 
@@ -116,7 +116,7 @@ class Multiply(Instruction):
         return self.operands[1]
 
     @property
-    def operand_shapes(self) -> tuple[Shape, Shape]:
+    def operand_shapes(self) -> tuple[Shape, ...]:
         return Shape(self.shape.rows, self.depth), Shape(self.depth, self.shape.columns)
 
     @property
@@ -135,6 +135,22 @@ class Transpose(Instruction):
             f"call {type} @llvm.matrix.transpose.{type.mangled}({type} {HOLE}, i32 {rows}, i32 {columns})"
         )
         super().__init__("transpose", type, template, [source], name)
+
+    @property
+    def source(self) -> Value:
+        return self.operands[0]
+
+
+class Pack(Instruction):
+    """Each element holds a `group` of the source's, filled with zeros past its edge. Only lowering has it."""
+
+    __match_args__ = ("source",)
+
+    def __init__(self, source: Value, source_shape: Shape, group: Shape) -> None:
+        self.source_shape, self.group = source_shape, group
+        self.shape = source_shape.tiles(group)
+        type = vector_of(self.shape.size, integer(source.type.element.bits * group.size))
+        super().__init__("pack", type, f"pack {typed([source])}", [source])
 
     @property
     def source(self) -> Value:
