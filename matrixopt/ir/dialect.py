@@ -5,7 +5,9 @@ introduced pass through unchanged, and it still reads the older ones.
 """
 
 import re
+from collections.abc import Iterator
 from functools import partial
+from itertools import count
 
 from matrixopt.ir.module import Module
 from matrixopt.syntax import NAME, split, split_operand
@@ -15,6 +17,7 @@ _DEBUG_RECORDS = 19
 _UNDECLARED_INTRINSICS = 19
 _SPLATS = 20
 _SHORT_SIGNATURES = 22  # masked accesses lost their alignment operand, and lifetime markers their size
+_NARROW_VNNI_FACTORS = 22  # before it, they were vectors of i32
 _NEWER_FLAGS = (  # dropping one only forgets a fact
     (18, r"(?<= = or )disjoint |(?<= = zext )nneg "),
     (19, r"(?<= = uitofp )nneg |(?<= = trunc )(?:n[su]w )+|(?<=getelementptr )(?:(?:nusw|nuw) )+"),
@@ -28,6 +31,9 @@ _STRING = r'"[^"]*"'
 _DEBUG_CALL = r"(?m)^  (?:tail )?call void @llvm\.dbg\.(\w+)\((.*)\)(?: #\d+)?, !dbg (!\d+).*"
 _DEBUG_RECORD = r"(?m)^ +#dbg_(\w+)\((.*)\)$"
 _INTRINSIC_CALL = rf"(?m)^(  (?:%{NAME} = )?(?:tail )?call [^@\n]*) (@llvm\.[\w.]+)\((.*)\)"
+_VNNI_CALL = (
+    rf"(?m)^  (%{NAME}) = call (<\d+ x i32>) (@llvm\.x86\.avx512\.vpdp\w+\.\d+)\((.* x i(?:8|16)> .*)\)"
+)
 _REPEATED_LANES = rf"{_STRING}|<(\w+ [-+.\w]+)(?:, \1)*>"
 _SPLAT = rf"{_STRING}|splat \(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 
@@ -58,6 +64,8 @@ def to_version(text: str, version: int, original: str) -> str:
             continue
         definition.header, body = (newer_flags.sub(r"\1", each) for each in (definition.header, body))
         body = re.sub(_INTRINSIC_CALL, _with_long_signature, body)
+        if version < _NARROW_VNNI_FACTORS:
+            body = re.sub(_VNNI_CALL, partial(_with_wide_factors, count()), body)
         if version < _DEBUG_RECORDS:
             body = re.sub(_DEBUG_RECORD, _as_debug_call, body)
         if version < _UNDECLARED_INTRINSICS:
@@ -101,6 +109,16 @@ def _with_long_signature(call: re.Match[str]) -> str:
         address = re.sub(r" align \d+", "", arguments[position], count=1)
         arguments[position] = f"{address}, i32 {align[1] if align else 1}"
     return f"{head} {callee}({', '.join(arguments)})"
+
+
+def _with_wide_factors(numbers: Iterator[int], call: re.Match[str]) -> str:
+    result, type, callee, arguments = call.groups()
+    total, *factors = split(arguments)
+    names = [f"%matrix.factor.{next(numbers)}" for _ in factors]
+    casts = "".join(
+        f"  {name} = bitcast {each} to {type}\n" for name, each in zip(names, factors, strict=True)
+    )
+    return f"{casts}  {result} = call {type} {callee}({total}, {type} {names[0]}, {type} {names[1]})"
 
 
 def _declared(module: Module, overloads: dict[str, dict[str, str]], call: re.Match[str]) -> str:

@@ -14,12 +14,13 @@ from matrixopt.ir.ops import (
     Insert,
     Load,
     Multiply,
+    Pack,
     Phi,
     Shuffle,
     Store,
     Transpose,
 )
-from matrixopt.ir.types import I1, Shape
+from matrixopt.ir.types import I1, I32, Shape
 from matrixopt.ir.values import Block, Constant, DebugRecord, Instruction, Value
 from matrixopt.lower import overlap, strided
 from matrixopt.lower.emit.emitter import Emitter
@@ -27,7 +28,10 @@ from matrixopt.lower.emit.frame import Frame
 from matrixopt.lower.emit.workarounds import avoid_back_end_faults
 from matrixopt.lower.kernel.expression import Expression
 from matrixopt.lower.kernel.product import Product
-from matrixopt.lower.kernel.step import Step
+from matrixopt.lower.kernel.step import DotStep, Step
+from matrixopt.lower.matrix.base import Destination
+from matrixopt.lower.matrix.computed import Spread
+from matrixopt.lower.matrix.grouped import Grouped, grouped
 from matrixopt.lower.matrix.registers import Registers, RegisterWriter
 from matrixopt.lower.matrix.view import View, padded_rows
 from matrixopt.lower.operands import Operands
@@ -36,6 +40,7 @@ from matrixopt.lower.plan.buffers import allocate_buffers
 from matrixopt.lower.plan.copies import Copy
 from matrixopt.lower.plan.homes import Homes
 from matrixopt.lower.plan.shuffles import splat_scalar
+from matrixopt.lower.plan.widening import DotProduct
 from matrixopt.lower.search.scheduler import Scheduler
 from matrixopt.policy import Policy, allow_full_width
 from matrixopt.transforms.rewriter import erase_unused
@@ -189,12 +194,22 @@ class Lowering:
         """Compute the expression into the instruction's home."""
         if instruction not in self.buffers:
             writer = RegisterWriter.of(expression.shape, expression.element)
-            schedule = self.scheduler.assign(self.b, writer, expression)
-            return Lowered(Expression(writer.result()), schedule.cycles)
+            cycles = self._assign(writer, expression)
+            return Lowered(Expression(writer.result()), cycles)
         buffer, source = self._buffer(instruction), expression.epilogue
         if isinstance(source, View) and source.pointer is buffer.pointer:  # a copy that shares its buffer
             return Lowered(Expression(buffer))
-        return Lowered(Expression(buffer), self.scheduler.assign(self.b, buffer, expression).cycles)
+        return Lowered(Expression(buffer), self._assign(buffer, expression))
+
+    def _assign(self, home: Destination, source: Expression) -> float:
+        """Gives the cycles that it takes."""
+        b = self.b
+        if not isinstance(source.epilogue, Grouped):
+            return self.scheduler.assign(b, home, source).cycles
+        parts = source.epilogue.parts()
+        return sum(
+            self.scheduler.assign(b, home.window(b, *each), source.window(b, *each)).cycles for each in parts
+        )
 
     def _buffer(self, value: Value) -> View:
         buffer, shape, element = self.buffers[value], self.shapes[value], value.type.element
@@ -213,10 +228,16 @@ class Lowering:
                 return operands.expression(instruction.source, shape)
             case Transpose(source):
                 return operands.expression(source, instruction.source_shape).transposed()
+            case Pack(source):
+                return Expression(
+                    grouped(operands.matrix(source, instruction.source_shape), instruction.group)
+                )
+            case DotProduct():
+                return self._dot_product(instruction)
             case Multiply():
                 left, right = map(operands.matrix, instruction.operands, instruction.operand_shapes)
                 flags = self.policy.float_flags(instruction.type, instruction.flags)
-                return Expression.of_product(Product(left, right, Step(left.element, left.element, flags)))
+                return Expression.of_product(Product(left, right, Step(left.element, flags)))
             case Shuffle():
                 return Expression(operands.shuffled(instruction, shape))
         assert isinstance(instruction, Elementwise)
@@ -224,6 +245,15 @@ class Lowering:
             operands.expression(each, shape) if each.type.lanes else each for each in instruction.operands
         ]
         return Expression.of_operation(self.operation(instruction), arguments)
+
+    def _dot_product(self, product: DotProduct) -> Expression:
+        left, right, *offsets = map(self.operands.matrix, product.operands, product.operand_shapes)
+        step = DotStep(I32, dot=product.method.dot, is_swapped=product.method.is_swapped)
+        result = Expression.of_product(Product(left, right, step))
+        for each in offsets:
+            spread = Expression(Spread(each, product.shape))
+            result = Expression.of_operation(ops.Operation("add", I32), [result, spread])
+        return result
 
     def operation(self, instruction: Elementwise) -> ops.Operation:
         """The instruction's operation, with the flags that the user's options add."""

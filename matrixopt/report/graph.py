@@ -86,7 +86,7 @@ class Graph:
         assert node.instruction is not None
         pairs = list(operand_shapes(node.instruction, self._homes.shapes[node.instruction]))
         if node.opcode == "multiply" and self.policy.is_row_major:
-            pairs.reverse()
+            pairs[:2] = pairs[1::-1]
         for value, shape in pairs:
             while isinstance(value, Copy):
                 value = value.source

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from matrixopt.ir.module import SourceLocation
 from matrixopt.ir.ops import Multiply, is_intrinsic
+from matrixopt.lower.plan.widening import DotProduct
 from matrixopt.policy import Policy
 from matrixopt.report.algebra import Formula
 from matrixopt.report.graph import Graph, Home, Node
@@ -117,6 +118,9 @@ def _account(root: Node, nodes: list[Node]) -> Iterator[tuple[str, object]]:
     if fused:
         listed = ", ".join(f"{count} {opcode}" for opcode, count in fused.items())
         yield from [("String", "\n  fused: "), ("Fused", listed)]
+    products = (each.instruction for each in nodes if isinstance(each.instruction, DotProduct))
+    if names := sorted({each.method.dot.name for each in products}):
+        yield from [("String", "\n  widening multiply: "), ("WideningMultiply", ", ".join(names))]
     if temporaries := sum(each.home is Home.TEMPORARY and each.opcode not in _UPDATES for each in nodes):
         yield from [("String", "\n  results kept in temporaries: "), ("NumTemporaries", temporaries)]
     if cycles := round(sum(each.outcome.cycles for each in nodes if each.outcome)):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from matrixopt.target.dots import find_dots
 from matrixopt.target.isa import AVX, AVX2, AVX512, NEON, SCALAR, SSE2, SSE4, UNKNOWN, VECTOR128, Target
 
 Switches = dict[str, bool]  # the features that are turned on or off by name
@@ -78,6 +79,12 @@ def find_target(
 ) -> Target:
     """The target of a function, from the module's triple and the function's attributes."""
     cpu, tune = cpu.replace("_", "-"), (tune or cpu).replace("_", "-")
+    target = _without_dots(triple, cpu, features, tune, preferred_bits)
+    implied = list(_switches(cpu, ""))
+    return replace(target, dots=find_dots(triple, cpu, implied, features, target.vector_bits))
+
+
+def _without_dots(triple: str, cpu: str, features: str, tune: str, preferred_bits: str) -> Target:
     switches = _switches(cpu, features)
     if re.match(r"x86_64|amd64|i[3-6]86", triple):
         target = _x86(switches, tune, is_64_bit=not triple.startswith("i"))

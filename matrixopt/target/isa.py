@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from matrixopt.ir.types import Type
 from matrixopt.target import costs
 from matrixopt.target.costs import Costs
+from matrixopt.target.dots import Dot
 
 SEGMENT_BITS = 128  # most CPUs shuffle far better within these than across them
 
@@ -21,6 +22,7 @@ class Target:
     multiplies_by_lane: bool = False  # a factor can be one lane of a register, with no shuffle
     integer_bits: int | None = None  # where integer vectors are narrower than floating ones
     widest_multiply: int = 32  # the widest integer lanes that multiply well
+    dots: tuple[Dot, ...] = ()  # the instructions for products of narrow integers
     has_half: bool = False  # arithmetic on half needs no trip through float
     flushes_denormals: bool = False  # in vectors, though not in scalars
     has_free_barriers: bool = False  # those of lower/emit/workarounds.py are known to compile to nothing

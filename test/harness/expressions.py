@@ -147,9 +147,22 @@ class Expressions(Places):
         rows, columns = shape
         first_on_left = self.chance(0.5)
         inner = self.dimension() if first is None else shape[first_on_left]
-        left = first if first and first_on_left else self.matrix(element, (rows, inner))
-        right = first if first and not first_on_left else self.matrix(element, (inner, columns))
+        factor = self.extended if element in (I32, I64) and self.chance(0.4) else self.matrix
+        left = first if first and first_on_left else factor(element, (rows, inner))
+        right = first if first and not first_on_left else factor(element, (inner, columns))
         return self.b.multiply(left, right, rows, inner, columns, self.flags(element))
+
+    def extended(self, element, shape):
+        """A factor for the widening multiplies, at times with every element at an end of its range."""
+        if self.chance(0.2):
+            return self.b.transpose(self.extended(element, shape[::-1]), *shape[::-1])
+        narrow, lanes = self.rng.choice([I8, I8, I16]), shape[0] * shape[1]
+        value = self.matrix(narrow, shape)
+        if self.chance(0.3):
+            signs = self.b.apply("ashr", value, self.b.constant_splat(narrow, narrow.bits - 1, lanes))
+            flipped = self.rng.choice([0, -1 << narrow.bits - 1])
+            value = self.b.apply("xor", signs, self.b.constant_splat(narrow, flipped, lanes))
+        return self.remember(self.b.cast(self.rng.choice(["sext", "zext"]), value, element), shape)
 
     def transposed(self, element, shape, first=None):
         if first and shape[0] != shape[1] and not self.theme.conflicts:

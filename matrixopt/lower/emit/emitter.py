@@ -1,17 +1,20 @@
 """The builder that lowering uses: it knows the CPU, lends scratch memory and counts what it emits."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from matrixopt.ir.builder import LoopBody
+from matrixopt.ir.constants import uniform
 from matrixopt.ir.ops import Operation
-from matrixopt.ir.types import Type
+from matrixopt.ir.types import I32, Type, vector_of
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.emit.frame import Frame, Slot
 from matrixopt.lower.emit.workarounds import BarrierBuilder
 from matrixopt.policy import Policy
+from matrixopt.target.dots import Dot
 
 _SUMS_AND_PRODUCTS = frozenset({"fadd", "fmul", "llvm.fmuladd"})
 _KINDS = {
@@ -29,6 +32,8 @@ _KINDS = {
 
 def _kind_of(instruction: Instruction) -> str:
     """`loads`, `stores`, `shuffles`, `arithmetic` on vectors, or `other`."""
+    if instruction.opcode == "call" and re.search(r"@llvm\.(x86|aarch64)\.", instruction.template):
+        return "arithmetic"
     return _KINDS.get(instruction.opcode, "arithmetic" if instruction.type.lanes else "other")
 
 
@@ -59,6 +64,31 @@ class Emitter(BarrierBuilder):
         if self.policy.is_strict and operation.opcode in _SUMS_AND_PRODUCTS and not operation.constraints:
             operation = replace(operation, constraints=("round.dynamic", "fpexcept.strict"))
         return super().apply(operation, *operands)
+
+    def dot(self, dot: Dot, first: Value, second: Value, total: Value | None) -> Value:
+        """`total` plus the instruction's products, on vectors of any length. `None` starts a sum."""
+        if not dot.intrinsics:
+            first, second = (
+                self.apply(Operation("sext" if is_signed else "zext", I32), each)
+                for each, is_signed in zip((first, second), dot.is_signed, strict=True)
+            )
+            return self.multiply_add(first, second, total, frozenset())
+        lanes = first.type.lanes
+        bits, name = next((each for each in dot.intrinsics if each[0] >= first.type.bits), dot.intrinsics[-1])
+        type = vector_of(bits // I32.bits, I32)
+
+        def piece(vector: Value, start: int) -> Value:
+            mask = [n if n < lanes else None for n in range(start, start + type.lanes)]
+            return vector if lanes == type.lanes else self.shuffle(vector, None, mask)
+
+        results = []
+        for start in range(0, lanes, type.lanes):
+            arguments = [self.cast(piece(each, start), dot.factor) for each in (first, second)]
+            if dot.accumulates:
+                arguments.insert(0, piece(total, start) if total else uniform(type, "0"))
+            results.append(self.call(type, f"@llvm.{name}", arguments))
+        result = self.fit(self.concatenate(results), lanes)
+        return result if dot.accumulates or total is None else self.add(total, result, frozenset())
 
     def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
         self._trips *= trips

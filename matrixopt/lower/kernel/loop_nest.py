@@ -13,7 +13,7 @@ from matrixopt.lower.kernel.expression import Expression, ProductResult
 from matrixopt.lower.kernel.product import Product, multiply_tile
 from matrixopt.lower.kernel.tiling import Repeat, Tiling, cut
 from matrixopt.lower.matrix.base import Cells, Destination, Indices, Matrix, first_cell, read_in_batches
-from matrixopt.lower.matrix.computed import Copying, Mapped
+from matrixopt.lower.matrix.computed import Copying
 from matrixopt.lower.matrix.registers import Registers
 from matrixopt.lower.matrix.view import View, padded_rows
 
@@ -135,7 +135,7 @@ class LoopNest:
         return Expression(self._indexable(source.epilogue, rows_move or columns_move), product)
 
     def _indexable(self, matrix: Matrix, is_indexed: bool) -> Matrix:
-        if is_indexed and isinstance(matrix, Mapped):
+        if is_indexed and matrix.operands:
             return matrix.with_operands([self._indexable(each, is_indexed) for each in matrix.operands])
         return self._pack(matrix) if is_indexed and isinstance(matrix, Registers) else matrix
 

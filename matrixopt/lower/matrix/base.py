@@ -50,6 +50,10 @@ class Matrix(ABC):
     def operands(self) -> Sequence["Matrix"]:
         return ()
 
+    def with_operands(self, operands: Sequence["Matrix"]) -> "Matrix":
+        """The same computation on other matrices."""
+        return self
+
     @property
     def is_row_major(self) -> bool:
         """Its vectors run along the rows, so reading columns means transposing."""

@@ -39,6 +39,45 @@ class Uniform(Matrix):
         return self.shape, self.element
 
 
+class Spread(Matrix):
+    """One column or one row, repeated to fill a shape."""
+
+    def __init__(self, source: Matrix, shape: Shape) -> None:
+        self.source, self.shape, self.element = source, shape, source.element
+
+    @property
+    def operands(self) -> list[Matrix]:
+        return [self.source]
+
+    @property
+    def is_row_major(self) -> bool:
+        return False
+
+    def with_operands(self, operands: Sequence[Matrix]) -> "Spread":
+        return Spread(operands[0], self.shape)
+
+    def read(self, b: Emitter, wanted: Sequence[Cells]) -> Iterator[Value]:
+        rows, columns = self.source.shape
+        in_source = [tuple(cell and (cell[0] % rows, cell[1] % columns) for cell in each) for each in wanted]
+        distinct = list(dict.fromkeys(in_source))
+        vectors = dict(zip(distinct, self.source.read(b, distinct), strict=True))
+        yield from (vectors[cells] for cells in in_source)
+
+    def window(self, b: Emitter, rows: Indices, columns: Indices) -> Matrix:
+        down = rows if self.source.shape.rows > 1 else Indices(0, 1)
+        across = columns if self.source.shape.columns > 1 else Indices(0, 1)
+        return Spread(self.source.window(b, down, across), Shape(rows.length, columns.length))
+
+    def transposed(self) -> Matrix:
+        return Spread(self.source.transposed(), self.shape.transposed)
+
+    def reshaped(self, shape: Shape) -> Matrix | None:
+        return self if shape == self.shape else None
+
+    def signature(self) -> Hashable:
+        return self.shape, self.source.signature()
+
+
 class Mapped(Matrix):
     """An element-wise operation on matrices and scalars."""
 

@@ -14,11 +14,12 @@ from matrixopt.analysis.clobbers import Clobbers
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import Shapes, is_read_flat
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Elementwise, Load, Multiply, Phi, Store, Transpose
+from matrixopt.ir.ops import Elementwise, Load, Multiply, Pack, Phi, Store, Transpose
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.policy import Policy
 
-_Computation = Elementwise | Transpose | Multiply
+_Computation = Elementwise | Transpose | Multiply | Pack
+_MOST_STREAMED = 4  # rows or columns of a product that packs the other factor as it reads it
 _MAX_GROUP = 24  # instructions in one loop body; more would run out of registers
 
 
@@ -104,8 +105,15 @@ class Judge:
             return True
         if not user.has_room_for(producer):
             return False
+        if isinstance(user.root, Pack) and producer.product:
+            return False
         if _is_free_transpose(producer):
             return True
+        if isinstance(producer.root, Pack):
+            if _only_moves_data(producer):
+                return True
+            if not _is_streamed(producer.root):
+                return False
         is_next_to_user = producer.root.only_user and producer.root.block is user.root.block
         return bool(is_next_to_user) and self.may_wait(producer.root, producer.others, user.root)
 
@@ -147,11 +155,34 @@ def _can_compute_operands(user: Instruction) -> bool:
     return isinstance(user, _Computation) or (isinstance(user, Store) and not user.must_happen_once)
 
 
+def _only_moves_data(group: _Group) -> bool:
+    """It is another view of the same memory."""
+
+    def is_view(each: Instruction) -> bool:
+        if isinstance(each, Pack):
+            return each.group.columns == 1 and _has_full_groups(each)
+        return isinstance(each, Load | Transpose)
+
+    return not group.product and all(map(is_view, group.others))
+
+
+def _has_full_groups(pack: Pack) -> bool:
+    return pack.shape.size * pack.group.size == pack.source_shape.size
+
+
+def _is_streamed(pack: Pack) -> bool:
+    """Its one product reads each element once, so storing it would only add work."""
+    factor = pack.only_user if isinstance(pack.only_user, Transpose) else pack
+    product = factor.only_user
+    if not isinstance(product, Multiply) or not _has_full_groups(pack):
+        return False
+    return (product.shape.columns if factor is product.left else product.shape.rows) <= _MOST_STREAMED
+
+
 def _is_free_transpose(group: _Group) -> bool:
     """It costs nothing, however often and wherever it is read."""
     root = group.root
-    only_moves_data = not group.product and all(isinstance(each, Load | Transpose) for each in group.others)
-    if not isinstance(root, Transpose) or not only_moves_data:
+    if not isinstance(root, Transpose) or not _only_moves_data(group):
         return False
     return root.shape.is_vector or all(is_right_factor(root, each) for each in root.users)
 

@@ -11,11 +11,12 @@ from matrixopt.analysis.aliasing import Aliasing
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import Shapes, propagate_shapes, subscripted_vectors
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Elementwise, Insert, Multiply, Phi, Shuffle, Store, Transpose
+from matrixopt.ir.ops import Elementwise, Insert, Multiply, Pack, Phi, Shuffle, Store, Transpose
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.lower.plan.copies import Copier, Copy
 from matrixopt.lower.plan.fusion import Judge
 from matrixopt.lower.plan.shuffles import simplify_shuffles, simplify_subscripts
+from matrixopt.lower.plan.widening import widen_products
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import erase_unused
 
@@ -35,7 +36,7 @@ class Homes:
         """The operands, looking through deferred work, and whether each lane reads only the same lane."""
         is_in_step &= isinstance(instruction, Elementwise | Copy | Insert | Store)
         for operand in instruction.operands:
-            if operand in self.deferred and isinstance(operand, Elementwise | Multiply | Transpose):
+            if operand in self.deferred and isinstance(operand, Elementwise | Multiply | Transpose | Pack):
                 yield from self.leaves(operand, is_in_step)
             else:
                 yield operand, is_in_step
@@ -67,6 +68,7 @@ class Planner:
         """Tidy the function, and give the shapes of what is left."""
         shuffles = [each for each in self.function.instructions() if isinstance(each, Shuffle)]
         simplify_shuffles(shuffles, self.policy)
+        widen_products(self.function, self.policy)
         erase_unused(list(propagate_shapes(self.function, self.policy)))
         return propagate_shapes(self.function, self.policy)
 

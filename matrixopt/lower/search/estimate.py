@@ -2,7 +2,7 @@
 
 from matrixopt.ir.types import Shape
 from matrixopt.lower.kernel.product import Product
-from matrixopt.lower.kernel.step import Step
+from matrixopt.lower.kernel.step import DotStep, Step
 from matrixopt.lower.kernel.tiling import Tiling, cut_evenly
 from matrixopt.target.isa import Target
 
@@ -50,12 +50,14 @@ def _step_cycles(step: Step, tile: Shape, vector: Shape, target: Target) -> floa
     else:
         loads += broadcasts
     loads *= costs.load_slots(vector.size * step.sum.bits)
-    latency = costs.latency if step.sum.is_float else 1
+    latency = costs.latency if step.is_slow_to_add else 1
     busiest = max(arithmetic / costs.arithmetic_ports, loads / costs.load_ports, latency)
     return busiest + costs.estimated_load_cycles * loads
 
 
 def _step_slots(step: Step, target: Target) -> float:
+    if isinstance(step, DotStep):
+        return 1 if step.dot.accumulates else 2
     if not step.sum.is_float:
         return target.costs.integer_multiply_slots(step.sum.bits) + 1
     return 1 if step.may_contract and target.has_fma else 2

@@ -9,15 +9,16 @@ from math import gcd, prod
 from matrixopt.ir.builder import LoopBody, Mask
 from matrixopt.ir.constants import integer_value
 from matrixopt.ir.ops import INTEGER_DIVISIONS
-from matrixopt.ir.types import Type, vector_of
+from matrixopt.ir.types import I32, Type, vector_of
 from matrixopt.ir.values import Block, Constant, Instruction, Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.search.shuffle_prices import Pattern
 from matrixopt.lower.search.work import Lifetimes, Loop, Work
 from matrixopt.target.costs import CACHE_LINE_BYTES
+from matrixopt.target.dots import Dot
 from matrixopt.target.isa import SEGMENT_BITS
 
-_SUMS = frozenset({"fadd", "llvm.fmuladd"})
+_SUMS = frozenset({"fadd", "llvm.fmuladd", "dot"})
 
 
 class Meter(Emitter):
@@ -131,6 +132,13 @@ class Meter(Emitter):
         self._fold_a_load(instruction)
         self._count(instruction, *instruction.operands)
         return instruction
+
+    def dot(self, dot: Dot, first: Value, second: Value, total: Value | None) -> Value:
+        """It is counted as a multiply-add or, if it does not accumulate, as two additions."""
+        operands = [first, second, total] if total and dot.accumulates else [first, second]
+        result = Instruction("dot", vector_of(first.type.lanes, I32), "", operands)
+        self.insert(result)
+        return result if dot.accumulates or total is None else self.add(total, result, frozenset())
 
     def _count_arithmetic(self, instruction: Instruction) -> None:
         type = instruction.type

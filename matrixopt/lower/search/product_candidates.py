@@ -9,7 +9,6 @@ from matrixopt.lower.kernel.broadcasts import STEPS_PER_LOAD
 from matrixopt.lower.kernel.product import Product
 from matrixopt.lower.kernel.tiling import Tiling
 from matrixopt.lower.matrix.base import Matrix
-from matrixopt.lower.matrix.computed import Mapped
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.lower.matrix.view import View
 from matrixopt.lower.search.estimate import kernel_cycles
@@ -45,7 +44,7 @@ def vector_shapes(shape: Shape, lanes: int, element: Type) -> list[Shape]:
 def product_tilings(product: Product, target: Target) -> Iterator[Tiling]:
     shape, lanes = product.shape, target.lanes(product.element)
     must_pack_right = shape.rows > _MOST_STRIPS * lanes and _is_scattered(product.right, target)
-    may_pack_right = must_pack_right or isinstance(product.right, Mapped)
+    may_pack_right = must_pack_right or bool(product.right.operands)
     vectors = [*vector_shapes(shape, lanes, product.element), *_block_shapes(product, lanes, target)]
     for vector in dict.fromkeys(vectors):
         for tiling in _left_packings(product, vector, target):
@@ -133,7 +132,7 @@ def _best_tile(
         batch=batch if batch > 1 else None,
         mixes_broadcasts=mixes_broadcasts,
     )
-    instructions_per_step = 1 if product.element.is_float else 2
+    instructions_per_step = 1 if product.step.is_slow_to_add else 2
     if product.shape.tiles(vector).size * product.depth * instructions_per_step <= _UNROLLED_STEPS:
         return replace(tiling, is_looped=False)
     least_unroll = max(batch, min(STEPS_PER_LOAD, vector.size)) if shuffles_right else batch
@@ -171,7 +170,7 @@ def _fitting_tiles(
 
 def _ways(product: Product, sums: Shape, target: Target) -> int:
     """How many sets of sums it takes to hide their latency, where the order is free."""
-    if not (product.element.is_float and product.step.may_reorder):
+    if not (product.step.is_slow_to_add and product.step.may_reorder):
         return 1
     in_flight = int(target.costs.arithmetic_ports * target.costs.latency)
     return max(1, min(in_flight // sums.size, product.depth // _LEAST_STEPS_PER_WAY))
