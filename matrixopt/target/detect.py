@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from matrixopt.target import costs
 from matrixopt.target.dots import find_dots
 from matrixopt.target.isa import AVX, AVX2, AVX512, NEON, SCALAR, SSE2, SSE4, UNKNOWN, VECTOR128, Target
 
@@ -33,6 +34,23 @@ _IMPLIED_FEATURES = {
     r"z1[3-9]|arch1[1-9]": "vector",
     "sifive-(x[23]..|p[4-8]70)|spacemit-x.*|andes-ax45mpv|tt-ascalon.*|xiangshan-kunminghu": "v",
     "la[46]64": "lasx",
+}
+
+# The first row that matches counts. A CPU in no row gets the costs of its instruction set.
+_FAMILIES = {
+    "skylake-avx512|skx|(cascade|cooper)lake|icelake-server": costs.ICE_LAKE,
+    "(cannon|tiger|rocket)lake|icelake-client": costs.ICE_LAKE_CLIENT,
+    ".*rapids.*": costs.SAPPHIRE_RAPIDS,
+    "haswell|core-avx2|core-[45]th-gen.*|broadwell|skylake": costs.SKYLAKE,
+    ".*lake(-s)?": costs.ALDER_LAKE,
+    "znver[12]": costs.ZEN_2,
+    "znver3": costs.ZEN_3,
+    "znver4": costs.ZEN_4,
+    "znver[5-9]": costs.ZEN_5,
+    r"cortex-a(3[245]|5[357]|65.*|7[23]|[35]\d\d.*)|neoverse-e1": costs.SMALL_CORTEX,
+    r"neoverse-n.*|cortex-a7\d.*|ampere1.*|cobalt-100": costs.NEOVERSE_N,
+    "neoverse-(v.*|512tvb)|cortex-x.*|grace": costs.NEOVERSE_V,
+    "apple-.*|cyclone": costs.APPLE,
 }
 
 # From the least to the most. A level needs the first of its features, and any of them implies it.
@@ -79,12 +97,14 @@ def find_target(
 ) -> Target:
     """The target of a function, from the module's triple and the function's attributes."""
     cpu, tune = cpu.replace("_", "-"), (tune or cpu).replace("_", "-")
-    target = _without_dots(triple, cpu, features, tune, preferred_bits)
-    implied = list(_switches(cpu, ""))
-    return replace(target, dots=find_dots(triple, cpu, implied, features, target.vector_bits))
+    target = _instruction_set(triple, cpu, features, tune, preferred_bits)
+    # A front end's tuning for "generic" names no family, so then the CPU decides.
+    families = (each for name in (tune, cpu) for cpus, each in _FAMILIES.items() if re.fullmatch(cpus, name))
+    dots = find_dots(triple, cpu, list(_switches(cpu, "")), features, target.vector_bits)
+    return replace(target, costs=next(families, target.costs), dots=dots)
 
 
-def _without_dots(triple: str, cpu: str, features: str, tune: str, preferred_bits: str) -> Target:
+def _instruction_set(triple: str, cpu: str, features: str, tune: str, preferred_bits: str) -> Target:
     switches = _switches(cpu, features)
     if re.match(r"x86_64|amd64|i[3-6]86", triple):
         target = _x86(switches, tune, is_64_bit=not triple.startswith("i"))

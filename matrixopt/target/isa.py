@@ -59,7 +59,7 @@ AVX = replace(SSE4, vector_bits=256, integer_bits=128, broadcasts_loads=True, co
 AVX2 = replace(AVX, integer_bits=None, has_fma=True)
 AVX512 = replace(
     AVX2,
-    costs=costs.ICE_LAKE,
+    costs=costs.GENERIC_512,
     vector_bits=512,
     registers=32,
     masked_from_bits=32,

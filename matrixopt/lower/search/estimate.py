@@ -50,14 +50,28 @@ def _step_cycles(step: Step, tile: Shape, vector: Shape, target: Target) -> floa
     else:
         loads += broadcasts
     loads *= costs.load_slots(vector.size * step.sum.bits)
-    latency = costs.latency if step.is_slow_to_add else 1
+    arithmetic *= costs.arithmetic_slots(vector.size * step.sum.bits)
+    latency = _step_latency(step, target)
     busiest = max(arithmetic / costs.arithmetic_ports, loads / costs.load_ports, latency)
     return busiest + costs.estimated_load_cycles * loads
 
 
-def _step_slots(step: Step, target: Target) -> float:
+def _is_fused(step: Step, target: Target) -> bool:
     if isinstance(step, DotStep):
-        return 1 if step.dot.accumulates else 2
-    if not step.sum.is_float:
-        return target.costs.integer_multiply_slots(step.sum.bits) + 1
-    return 1 if step.may_contract and target.has_fma else 2
+        return step.dot.accumulates
+    return step.sum.is_float and step.may_contract and target.has_fma
+
+
+def _step_latency(step: Step, target: Target) -> float:
+    if not step.is_slow_to_add:
+        return 1
+    return target.costs.latency if _is_fused(step, target) else target.costs.add_latency
+
+
+def _step_slots(step: Step, target: Target) -> float:
+    """On the multipliers, which leave the add to other ports if there are any."""
+    if _is_fused(step, target):
+        return 1
+    costs, is_plain_integer = target.costs, not (step.sum.is_float or isinstance(step, DotStep))
+    multiply = costs.integer_multiply_slots(step.sum.bits) if is_plain_integer else 1
+    return max(multiply, (multiply + 1) * costs.arithmetic_ports / (costs.arithmetic_ports + costs.add_ports))

@@ -19,6 +19,7 @@ from matrixopt.target.dots import Dot
 from matrixopt.target.isa import SEGMENT_BITS
 
 _SUMS = frozenset({"fadd", "llvm.fmuladd", "dot"})
+_ADDS = frozenset({"fadd", "fsub", "fneg", "add", "sub", "and", "or", "xor", "select"})
 
 
 class Meter(Emitter):
@@ -144,11 +145,25 @@ class Meter(Emitter):
         type = instruction.type
         registers = -(-type.lanes // self.target.lanes(type.element))
         self._note_width(type)
-        self._work.arithmetic += registers * self._slots(instruction.opcode, type.element)
+        slots = registers * self._slots(instruction.opcode, type.element)
+        slots *= self.costs.arithmetic_slots(min(type.bits, self.target.vector_bits))
+        self._work.arithmetic += slots
+        is_fused = instruction.opcode == "dot" or (
+            instruction.opcode == "llvm.fmuladd" and self.target.has_fma
+        )
+        if instruction.opcode in _ADDS:
+            self._work.adds += slots
+        elif instruction.opcode == "llvm.fmuladd" and not is_fused:
+            self._work.adds += slots / 2
         if instruction.opcode in _SUMS:
             start = max(self._ready_at.get(each, 0) for each in instruction.operands)
-            self._ready_at[instruction] = start + self.costs.latency
+            self._ready_at[instruction] = start + (self.costs.latency if is_fused else self.costs.add_latency)
             self._work.chain = max(self._work.chain, self._ready_at[instruction])
+
+    def _count_blend(self, type: Type) -> None:
+        slots = self.costs.arithmetic_slots(type.bits)
+        self._work.arithmetic += slots
+        self._work.adds += slots
 
     def _slots(self, opcode: str, element: Type) -> float:
         costs, target = self.costs, self.target
@@ -179,7 +194,7 @@ class Meter(Emitter):
 
     # Memory
 
-    def _accesses(self, type: Type, pointer: Value, align: int) -> float:
+    def _accesses(self, type: Type, pointer: Value, align: int, crossing_slots: float = 1) -> float:
         """How many the cache sees, on average: one that crosses a line is two.
 
         Matrices often start on a line without promising to, and then the offset decides.
@@ -189,7 +204,7 @@ class Meter(Emitter):
         crossing_if_aligned = (size - divisor) / (CACHE_LINE_BYTES - divisor or 1) if size > divisor else 0
         share = self.costs.unaligned_share
         crossing = share * crossing_if_unaligned + (1 - share) * crossing_if_aligned
-        return max(1, type.bits / self.policy.register_bits) * (1 + crossing)
+        return max(1, type.bits / self.policy.register_bits) * (1 + crossing_slots * crossing)
 
     def load(
         self, type: Type, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
@@ -206,15 +221,16 @@ class Meter(Emitter):
         self, value: Value, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
     ) -> None:
         if value in self._aligned_parts:  # the store extracts it
-            self._work.shuffles -= 1
-        accesses, bits = self._accesses(value.type, pointer, align), value.type.bits
+            self._count_shuffle(-1, value.type, crosses_segments=True)
+        bits = value.type.bits
+        accesses = self._accesses(value.type, pointer, align, self.costs.crossing_store_slots)
         self._work.stores += accesses * self.costs.store_slots(bits)
         self._work.loads += accesses * (self.costs.load_slots(bits) - 1)  # wide loads and stores take turns
         self._count(None, value)
 
     def masked_load(self, type: Type, pointer: Value, align: int, mask: Constant) -> Value:
         self._set_up_mask(mask)
-        self._work.arithmetic += 1  # a blend
+        self._count_blend(type)
         return self._renamed(self.load(type, pointer, align), type)
 
     def masked_store(self, value: Value, pointer: Value, align: int, mask: Constant) -> None:
@@ -235,7 +251,7 @@ class Meter(Emitter):
     def splat(self, scalar: Value, lanes: int) -> Value:
         type = vector_of(lanes, scalar.type)
         if lanes > 1 and not isinstance(scalar, Constant) and not self._load_repeats(scalar, type):
-            self._work.shuffles += 1
+            self._count_shuffle(1, type, crosses_segments=type.bits > SEGMENT_BITS)
             self._count(result := Value(type))
             return result
         result = self._defined(type)
@@ -264,7 +280,7 @@ class Meter(Emitter):
         if second is None and type.bits >= SEGMENT_BITS and pattern.extracts_aligned_part:
             self._aligned_parts.add(result)
         if second in self._loaded and len(mask) > first.type.lanes and pattern.is_identity:
-            self._work.arithmetic += 1  # an insertion from memory is a blend
+            self._count_blend(type)  # an insertion from memory is a blend
         else:
             self._charge_shuffle(first, pattern, type)
         self._count(result, first, second)
@@ -277,9 +293,15 @@ class Meter(Emitter):
             return True
         return self.target.multiplies_by_lane and pattern.repeats_one_lane
 
+    def _count_shuffle(self, slots: float, result: Type, crosses_segments: bool) -> None:
+        slots *= self.costs.shuffle_slots(result.bits)
+        self._work.shuffles += slots
+        if crosses_segments:
+            self._work.permutes += slots
+
     def _charge_shuffle(self, source: Value, pattern: Pattern, result: Type) -> None:
         price = pattern.price(self.target)
-        self._work.shuffles += price.slots
+        self._count_shuffle(price.slots, result, crosses_segments=not pattern.stays_in_segments)
         self._work.instructions += price.instructions - 1
         if price.needs_index_vector:
             self._use_index_vector(tuple(pattern.moves), result)

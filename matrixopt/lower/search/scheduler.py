@@ -17,13 +17,13 @@ from matrixopt.lower.search import candidates
 from matrixopt.lower.search.estimate import estimate
 from matrixopt.lower.search.meter import Meter
 from matrixopt.lower.search.schedule import Band, Schedule, flattened, rows_of
+from matrixopt.lower.search.work import Bill
 
 # How far the estimate is trusted. A candidate is priced if it is within a factor and a margin of the best.
 _TRUSTED_FACTOR, _DOUBTED_FACTOR, _MARGIN_CYCLES = 1.17, 1.5, 12
 _MOST_PRICED = 4  # where it is trusted
 _TINY_CYCLES, _SHALLOW_DEPTH = 40, 4  # it is doubted for these, in which the stores count most
 _RIVAL_FACTOR, _RIVAL_MARGIN_CYCLES = 1.04, 3  # a runner-up this close is refined too
-_INEXACT_STORE_BITS = 1024  # a store that is shuffled or overlapped forwards as slowly as one this wide
 
 _by_cycles = attrgetter("cycles")
 
@@ -68,7 +68,7 @@ class Search:
         if candidates.is_prescribed(self.destination, self.source, self.b.policy):
             tiling = next(candidates.tilings(self.destination, self.source, self.b.policy))
             return Schedule((Band(tiling, range(self.source.shape.rows)),))
-        splits = [[self._ranked(rows) for rows in split] for split in self.row_splits()]
+        splits = [[self.ranked(rows) for rows in split] for split in self.row_splits()]
         estimates = [sum(ranked[0].cycles for ranked in split) for split in splits]
         schedules = [
             _joined([self._cheapest(ranked) for ranked in split])
@@ -104,7 +104,7 @@ class Search:
             tilings = candidates.tilings(destination.transposed(), source.transposed(), policy)
             yield from (Band(each, rows, is_transposed=True) for each in tilings)
 
-    def _ranked(self, rows: range) -> list[_Candidate]:
+    def ranked(self, rows: range) -> list[_Candidate]:
         return sorted((_Candidate(self._estimate(band), band) for band in self.bands(rows)), key=_by_cycles)
 
     def _estimate(self, band: Band) -> float:
@@ -112,10 +112,10 @@ class Search:
         return estimate(source.product, band.tiling, self.b.target) if source.product else 0
 
     def _cheapest(self, ranked: list[_Candidate]) -> Schedule:
-        best, *others = sorted(map(self._priced, self._likely(ranked)), key=_by_cycles)
+        best, *others = sorted(map(self.priced, self._likely(ranked)), key=_by_cycles)
         limit = best.cycles * _RIVAL_FACTOR + _RIVAL_MARGIN_CYCLES
         rivals = [each for each in others[:1] if each.cycles < limit]
-        return min(map(self._refined, (best, *rivals)), key=_by_cycles)
+        return min(map(self.refined, (best, *rivals)), key=_by_cycles)
 
     def _likely(self, ranked: list[_Candidate]) -> list[Band]:
         """Those that the estimate cannot tell from the best."""
@@ -126,7 +126,7 @@ class Search:
         likely = [each.band for each in ranked if each.cycles <= limit]
         return likely if is_doubted else likely[:_MOST_PRICED]
 
-    def _refined(self, schedule: Schedule) -> Schedule:
+    def refined(self, schedule: Schedule) -> Schedule:
         """The best way to gather its operands, and then the best way to store its result."""
         problem = schedule.bands[0].problem(self.b, self.destination, self.source)
         for alternatives in candidates.other_batches, candidates.other_stores:
@@ -134,7 +134,7 @@ class Search:
             others = [
                 replace(band, tiling=each) for each in alternatives(band.tiling, *problem, self.b.target)
             ]
-            schedule = min([schedule, *map(self._priced, others)], key=_by_cycles)
+            schedule = min([schedule, *map(self.priced, others)], key=_by_cycles)
         return schedule
 
     def metered(self, band: Band) -> Meter:
@@ -142,17 +142,18 @@ class Search:
         Schedule((band,)).run(meter, self.destination, self.source, self.assign)
         return meter
 
-    def _priced(self, band: Band) -> Schedule:
-        costs, meter = self.b.target.costs, self.metered(band)
-        cycles = meter.finish().cycles(costs)
-        if self._needs_overlap_check(band):
-            cycles += costs.overlap_check_cycles
-        if self.source.product and isinstance(self.destination, RegisterWriter):
-            cycles += costs.unpacking_cycles * _columns_to_unpack(band, self.source.shape)
-        if _is_update(self.destination, self.source):
-            wait = self._wait_for_stores(band, meter)
-            cycles = max(cycles, wait) + costs.exposed_wait_share * min(cycles, wait)
-        return Schedule((band,), cycles)
+    def bill(self, band: Band) -> Bill:
+        meter = self.metered(band)
+        is_unpacked = self.source.product and isinstance(self.destination, RegisterWriter)
+        return Bill(
+            meter.finish(),
+            self._needs_overlap_check(band),
+            _columns_to_unpack(band, self.source.shape) if is_unpacked else 0,
+            self._wait_for_stores(band, meter) if _is_update(self.destination, self.source) else 0,
+        )
+
+    def priced(self, band: Band) -> Schedule:
+        return Schedule((band,), self.bill(band).cycles(self.b.target.costs))
 
     def _needs_overlap_check(self, band: Band) -> bool:
         """One check serves all the bands, so the first is charged for it."""
@@ -165,9 +166,10 @@ class Search:
         costs, stores = self.b.target.costs, band.tiling.regroup or band.tiling
         if meter.has_masked_store:
             return costs.stall_cycles
-        is_exact = stores.whole_remainder == 0
-        bits = stores.vector.rows * self.source.element.bits if is_exact else _INEXACT_STORE_BITS
-        return costs.forwarding_cycles + bits // 256
+        if stores.whole_remainder != 0:
+            return costs.joining_cycles
+        bits = stores.vector.rows * self.source.element.bits
+        return costs.forwarding_cycles + costs.forwarding_width_cycles * (bits // 256)
 
 
 def _joined(schedules: list[Schedule]) -> Schedule:

@@ -22,6 +22,8 @@ class Work:
     shuffles: float = 0
     loads: float = 0
     stores: float = 0
+    adds: float = 0  # those of the arithmetic that need no multiplier
+    permutes: float = 0  # those of the shuffles that cross segments
 
     instructions: int = 0
     folded_loads: int = 0  # those of the instructions that issue as part of another
@@ -46,6 +48,7 @@ class Work:
         cycles = self._bottleneck(costs, chain_share)
         cycles += costs.instruction_cycles * (self.instructions - self.folded_loads)
         cycles += costs.store_cycles * self.stores + costs.spill_cycles * self.spills
+        cycles += costs.shuffle_cycles * self.shuffles
         for trips, carries_sums, body in self.loops:
             its_share = 1 if carries_sums else costs.exposed_chain_share
             cycles += costs.loop_cycles + trips * body._running(costs, its_share)
@@ -56,18 +59,36 @@ class Work:
         is_wide = self.widest > 256
         vector_ports = costs.wide_vector_ports if is_wide else costs.vector_ports
         shuffle_weight = costs.wide_shuffle_weight if is_wide else costs.shuffle_weight
+        shuffles = self.shuffles + (costs.permute_slots - 1) * self.permutes
         vector = max(
-            self.arithmetic / costs.arithmetic_ports, (self.arithmetic + self.shuffles) / vector_ports
+            (self.arithmetic - self.adds) / costs.arithmetic_ports,
+            self.arithmetic / (costs.arithmetic_ports + costs.add_ports),
+            (self.arithmetic + shuffles) / vector_ports,
         )
         bounds = (
             costs.arithmetic_weight * vector,
-            shuffle_weight * self.shuffles / costs.shuffle_ports,
+            shuffle_weight * shuffles / costs.shuffle_ports,
             (costs.load_weight * self.loads + costs.store_weight * self.stores) / costs.load_ports,
+            costs.store_port_weight * self.stores,
             (self.instructions - self.folded_loads) / costs.issue_width,
             self.chain * chain_share,
         )
         norm: float = sum(max(0, each) ** costs.contention for each in bounds) ** (1 / costs.contention)
         return norm
+
+
+class Bill(NamedTuple):
+    """All that a tiling is charged for, in counts, so that it can be priced with any weights."""
+
+    work: Work
+    checks_overlap: bool
+    columns_to_unpack: int
+    wait: float  # cycles until an update's stores reach the loads of the next one, or 0
+
+    def cycles(self, costs: Costs) -> float:
+        cycles = self.work.cycles(costs) + costs.overlap_check_cycles * self.checks_overlap
+        cycles += costs.unpacking_cycles * self.columns_to_unpack
+        return max(cycles, self.wait) + costs.exposed_wait_share * min(cycles, self.wait)
 
 
 class Lifetimes:
