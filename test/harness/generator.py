@@ -7,6 +7,8 @@ import re
 
 import numpy as np
 
+from .array_loops import ArrayLoop
+from .arrays import trim_buffers
 from .builder import Builder
 from .elements import DOUBLE, FLOAT, HALF, I8, I16, I32, I64, ODD, PORTABLE_ODD, UnspecifiedError
 from .expressions import Expressions, Theme
@@ -14,6 +16,7 @@ from .semantics import require
 from .settings import HOST_TRIPLE, random_settings
 
 MOST_ARGUMENTS = 64
+_SEEDS_PER_ARRAY_LOOP = 3
 _CPUS_WITH_SCALAR_HALF = (
     None,
     "x86-64",
@@ -216,15 +219,40 @@ def _dimensions(rng, settings, element):
     return [*sizes, 1] if rng.random() < 0.2 else sizes
 
 
-def _build(rng, settings, largest):
-    odd = rng.choice(ODD if settings.triple == HOST_TRIPLE else PORTABLE_ODD)
-    (element,) = rng.choices([FLOAT, DOUBLE, I32, I8, I16, I64, HALF, odd], [30, 30, 12, 6, 6, 6, 4, 6])
+def _flags(rng, element):
+    """The fast-math flags for one program to choose from."""
     flags = rng.choice(
         [[""]] * 4
         + [["contract"], ["", "contract"], ["fast"], ["", "contract", "reassoc", "reassoc contract"]]
     )
-    if not element.is_float:
-        flags = [""]
+    return flags if element.is_float else [""]
+
+
+def _builder(rng, settings, flags):
+    # Run by name, instcombine turns (−A)·B into −(A·B), which changes the sign of a zero.
+    loses_signs = "instcombine" in settings.steps
+    return Builder(
+        rng.getrandbits(64),
+        row_major=settings.row_major,
+        exact=any(flags) or loses_signs or "matrix_allow_contract" in settings.flags,
+        signed_zeros=set(flags) <= {"", "contract"} and not loses_signs,
+        numbered=rng.random() < 0.3,
+    )
+
+
+def _build_array_loop(rng, settings, largest):
+    (element,) = rng.choices([FLOAT, DOUBLE, I32, I16, I8, I64], [45, 30, 15, 4, 3, 3])
+    flags = _flags(rng, element)
+    builder = _builder(rng, settings, flags)
+    ArrayLoop(rng, builder, element, flags, largest).build()
+    trim_buffers(builder.program)
+    return builder.program
+
+
+def _build(rng, settings, largest):
+    odd = rng.choice(ODD if settings.triple == HOST_TRIPLE else PORTABLE_ODD)
+    (element,) = rng.choices([FLOAT, DOUBLE, I32, I8, I16, I64, HALF, odd], [30, 30, 12, 6, 6, 6, 4, 6])
+    flags = _flags(rng, element)
     must_agree = settings.flags.keys() & {"verify_matrix_shapes", "matrix_shape_conflict"}
     theme = Theme(
         element,
@@ -233,15 +261,7 @@ def _build(rng, settings, largest):
         conflicts=not must_agree and rng.random() < 0.3,
         fuel=rng.choice([1, 2, 2, 3, 3, 4, 5, 8]),
     )
-    # Run by name, instcombine turns (−A)·B into −(A·B), which changes the sign of a zero.
-    loses_signs = "instcombine" in settings.steps
-    builder = Builder(
-        rng.getrandbits(64),
-        row_major=settings.row_major,
-        exact=any(flags) or loses_signs or "matrix_allow_contract" in settings.flags,
-        signed_zeros=set(flags) <= {"", "contract"} and not loses_signs,
-        numbered=rng.random() < 0.3,
-    )
+    builder = _builder(rng, settings, flags)
     statements = Statements(rng, builder, theme)
     while statements.fuel > 0:
         statements.statement()
@@ -267,12 +287,24 @@ def _is_beyond_llvm(program, settings):
     return False
 
 
+def is_array_loop(seed):
+    return seed % _SEEDS_PER_ARRAY_LOOP == 0
+
+
+def _settings(seed, target):
+    """A loop over arrays gets more draws, so that most meet the tuned pipeline."""
+    rng = random.Random(seed)
+    draws = [random_settings(rng, **target) for _ in range(3 if is_array_loop(seed) else 1)]
+    return next((each for each in draws if each.is_tuned), draws[0])
+
+
 def generate(seed, largest=1000, **target):
     """A program with one right answer, and its settings. `largest` caps the dimensions."""
-    settings = random_settings(random.Random(seed), **target)
+    settings = _settings(seed, target)
+    build = _build_array_loop if is_array_loop(seed) else _build
     for draft in itertools.count():
-        program = _build(random.Random(f"{seed}/{draft}"), settings, largest)
         with contextlib.suppress(UnspecifiedError):
+            program = build(random.Random(f"{seed}/{draft}"), settings, largest)
             require(len(program.arguments) <= MOST_ARGUMENTS, "too many arguments")
             require(not _is_beyond_llvm(program, settings), "LLVM cannot compile it")
             for buffer, data in program.run().contents.items():

@@ -60,7 +60,9 @@ class Memory:
 
     def _touch(self, address, offsets, access):
         require(address.buffer in self.contents, "access outside a lifetime")
-        self.access[address.buffer][address.offset + offsets] |= access
+        places = address.offset + offsets
+        require(places.min() >= 0 and places.max() < len(address.buffer.data), "access outside a buffer")
+        self.access[address.buffer][places] |= access
         return self.contents[address.buffer]
 
 

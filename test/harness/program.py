@@ -87,6 +87,7 @@ class Writer:
         self.functions = []
         self.lines = []
         self.label = None
+        self.exits = {}  # a loop's number: the edges that leave it, as (number, label)
 
     def begin(self, label):
         self.lines.append(f"{label}:")
