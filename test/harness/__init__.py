@@ -1,7 +1,9 @@
 """Runs what matrixopt writes and compares it with an independent reference.
 
-Of the product, only `matrixopt.optimize` and its error type are used. Imports run down this list:
+Of the product, only `matrixopt.optimize`, its error type and the launcher are used.
+Imports run down this list:
 
+    twins, kernels                  random loops in C and C++, each run against its scalar twin
     __main__, search, reduce        run many random programs, replay one, shrink one
     generator                       a random program from a seed, of one of the next two kinds
     array_loops, arrays             a loop over arrays of small matrices

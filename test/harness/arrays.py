@@ -67,7 +67,7 @@ class Arrays(Places):
         self.trips = self._trips()
         self.step = self.pick({1: 16, -1: 3, 2: 1})
         self.first = self.trips - 1 if self.step < 0 else self.pick({0: 8, 1: 1, 3: 0.5})
-        self.records = max(self.first, self.first + self.step * self.trips) + 1
+        self.records = max(self.first, self.first + self.step * self.trips, 0) + 1
         self.counter_type = self.pick({I64: 3, I32: 1})
         self.walks_pointers = self.pick({0: 5, 0.5: 1, 1: 2})
         self.loop = Repeat(next(builder.numbers))

@@ -55,13 +55,24 @@ def execute(code, image):
     """Call the object's `kernel`, and return the image's contents afterwards."""
     library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol("kernel")
     linked = library.link(llvm.create_lljit_compiler(), "program")
+    return _call(linked["kernel"], image)
+
+
+def execute_library(path, name, image):
+    """Call a function of a shared library, and return the image's contents and errno afterwards."""
+    address = ctypes.cast(ctypes.CDLL(path)[name], ctypes.c_void_p).value
+    ctypes.set_errno(0)
+    return _call(address, image), ctypes.get_errno()
+
+
+def _call(address, image):
     pages = mmap.mmap(-1, len(image.contents))
     pages.write(image.contents)
     base = ctypes.addressof(ctypes.c_char.from_buffer(pages))
     for page, protection in enumerate(image.protections):
         _protect(base + page * PAGE, PAGE, protection)
     arguments = [ctypes.c_uint64(number + base * is_offset) for is_offset, number in image.arguments]
-    ctypes.CFUNCTYPE(None, *map(type, arguments))(linked["kernel"])(*arguments)
+    ctypes.CFUNCTYPE(None, *map(type, arguments), use_errno=True)(address)(*arguments)
     _protect(base, len(pages), mmap.PROT_READ)
     return pages[:]
 
