@@ -69,6 +69,7 @@ class Machine:
     def run(self, code, image):
         """The image's contents afterwards, or `None` if qemu itself cannot run the code."""
         fields = [len(image.protections), *(field for word in self._words(image.arguments) for field in word)]
+        fields = [field % (1 << 8 * self.word_size) for field in fields]  # an offset may be negative
         header = struct.pack(f"<{len(fields)}{'Q' if self.word_size == 8 else 'I'}", *fields)
         with tempfile.TemporaryDirectory() as folder:
             start, kernel, program = (Path(folder, name) for name in ("start.o", "kernel.o", "program"))

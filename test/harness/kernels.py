@@ -404,10 +404,11 @@ class Kernel:
         forms = {self.arithmetic(left, operator, right): 2 for operator in "+-*"}
         forms[f"({left} < {right} ? {left} : {right})"] = 1
         if self.is_float:
+            bias = self.rng.choice([0.7, 0.9, 2.0])  # so that a root is seldom of a negative
             forms |= {
                 f"({left} / {right})": 2,
                 f"sqrt{suffix}({left} * {left} + {right} * {right})": 3,
-                f"sqrt{suffix}({left} * {right} + {self.rng.choice([0.7, 0.9, 2.0])}{suffix})": 2,  # seldom of a negative
+                f"sqrt{suffix}({left} * {right} + {bias}{suffix})": 2,
                 f"(sin{suffix}({left}) * {right})": self.has("sin", 10),
             }
         else:
