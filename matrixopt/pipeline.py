@@ -17,8 +17,8 @@ from matrixopt.passes.catalogue import PASSES
 from matrixopt.passes.cpu import set_cpu
 from matrixopt.passes.observer import Observer
 from matrixopt.passes.runner import run_pass
-from matrixopt.report.graph import Graph
 from matrixopt.report.log import RemarkLog
+from matrixopt.report.remarks import Remark
 
 _NESTING = re.compile(r"(?:module|cgscc|function|loop|loop-mssa)(?:<[\w;-]*>)?\(([^()]*)\)")
 _SPELLINGS = {"lower-matrix-intrinsics-minimal": "lower-matrix-intrinsics<minimal>"}
@@ -96,7 +96,7 @@ class _Progress(Observer):
         self._job, self._listener = job, listener
         self._seconds: defaultdict[str, float] = defaultdict(float)
         self.remarks = RemarkLog(job.pass_remarks, job.pass_remarks_missed, job.saves_remarks)
-        self.wants_graphs = self.remarks.is_wanted
+        self.wants_remarks = self.remarks.is_wanted
 
     def show(self, text: str) -> None:
         self._listener.show(text)
@@ -122,8 +122,8 @@ class _Progress(Observer):
     def dump(self, after: str, unit: str, text: str) -> None:
         self.show(f"; *** IR Dump After {after} on {unit} ***\n{text.rstrip()}\n")
 
-    def lowered(self, graph: Graph) -> None:
-        if shown := self.remarks.add(graph):
+    def remark(self, remark: Remark) -> None:
+        if shown := self.remarks.add(remark):
             self.show(shown)
 
     def timing_report(self) -> str:

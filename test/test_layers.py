@@ -15,7 +15,7 @@ LAYERS = [
     "worker files",
     "pipeline",
     "passes",
-    "report",
+    "report batch",
     "lower",
     "transforms",
     "analysis",

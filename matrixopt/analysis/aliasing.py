@@ -10,7 +10,7 @@ from matrixopt.ir.values import Argument, Constant, Instruction, Value, identity
 from matrixopt.syntax import word_set
 
 # An atomic load or a fence can make another thread's writes visible; an exit from a handler frees its object.
-_WRITE_ANYWHERE = word_set("load store fence atomicrmw cmpxchg va_arg catchpad catchret")
+_WRITE_ANYWHERE = word_set("call load store masked.store fence atomicrmw cmpxchg va_arg catchpad catchret")
 _HINTS = ("@llvm.assume", "@llvm.experimental.noalias.scope.decl")
 _ERRNO_BYTES = 4
 

@@ -9,9 +9,8 @@ from matrixopt.ir import dialect
 from matrixopt.options import OptionKeywords, Options
 from matrixopt.passes.observer import Observer
 from matrixopt.passes.runner import run_pass
-from matrixopt.report.graph import Graph
 from matrixopt.report.log import RemarkLog
-from matrixopt.report.remarks import PASS_NAME
+from matrixopt.report.remarks import PASS_NAME, Remark
 
 
 class Lowered(NamedTuple):
@@ -37,14 +36,14 @@ def lower(ir: str, command: Command, version: int) -> Lowered:
 
 class _Messages(Observer):
     def __init__(self, remarks: RemarkLog) -> None:
-        self.remarks, self.wants_graphs = remarks, remarks.is_wanted
+        self.remarks, self.wants_remarks = remarks, remarks.is_wanted
         self.text = ""
 
     def show(self, text: str) -> None:
         self.text += text
 
-    def lowered(self, graph: Graph) -> None:
-        self.show(self.remarks.add(graph))
+    def remark(self, remark: Remark) -> None:
+        self.show(self.remarks.add(remark))
 
 
 def _llvm_flags(command: Command) -> dict[str, str]:

@@ -86,7 +86,8 @@ class Compilation:
     def _first_optimisation(self, on_ir: Command) -> Command:
         """This inlines, promotes and unrolls, and so decides the code that our passes see."""
         # The last flag stops a pass that records the call graph's profile, which a module may have only once.
-        return self._to_scratch(on_ir.without(_SANITIZERS)).plus("-no-integrated-as")
+        # A loop that LLVM fails to vectorise here may yet be batched. If it is not, the last stage warns.
+        return self._to_scratch(on_ir.without(_SANITIZERS)).plus("-Wno-pass-failed").plus("-no-integrated-as")
 
     def _back_end(self, on_ir: Command) -> Command:
         return on_ir.without(_PROFILERS, "-disable-llvm-verifier")

@@ -245,21 +245,33 @@ class Builder:
         self.new_blocks.append(block)
         self.block = block
 
+    def merge(self, block: Block, arrivals: Sequence[tuple[Block, Sequence[Value]]]) -> list[Value]:
+        """Start a block that each of these branches to with its values, and give their phis."""
+        self.start_block(block)
+        merged = [Phi(value.type) for value in arrivals[0][1]]
+        for source, values in arrivals:
+            for phi, value in zip(merged, values, strict=True):
+                phi.add_incoming(value, source)
+        return [self.insert(phi) for phi in merged]
+
+    def _branch_seldom(self, condition: Value, seldom: Block, usually: Block) -> None:
+        jump = branch(condition, seldom, usually)
+        jump.metadata["prof"] = '!{!"branch_weights", i32 1, i32 2000}'
+        self.insert(jump)
+
+    def leave_if(self, condition: Value, target: Block, name: str) -> None:
+        """Branch away on a condition that seldom holds, and go on in a new block of this name."""
+        self._branch_seldom(condition, target, following := Block(name))
+        self.start_block(following)
+
     def when(self, condition: Value, name: str, body: Callable[[], list[Value] | None]) -> list[Value]:
         """Runs the body on a condition that seldom holds. The values that it gives are poison otherwise."""
         skipped, taken, after = self.block, Block(name), Block(f"{name}.done")
-        jump = branch(condition, taken, after)
-        jump.metadata["prof"] = '!{!"branch_weights", i32 1, i32 2000}'
-        self.insert(jump)
+        self._branch_seldom(condition, taken, after)
         self.start_block(taken)
         results = body() or []
         self.insert(branch(after))
-        merged = [Phi(result.type) for result in results]
-        for phi, result in zip(merged, results, strict=True):
-            phi.add_incoming(result, self.block)
-            phi.add_incoming(poison(result.type), skipped)
-        self.start_block(after)
-        return [self.insert(phi) for phi in merged]
+        return self.merge(after, [(self.block, results), (skipped, [poison(each.type) for each in results])])
 
     def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
         """Runs the body for 0, `step`, ... at least once, and gives the values that it carries out."""
@@ -278,7 +290,7 @@ class Builder:
             phi.add_incoming(later, self.block)
         latch = branch(self.compare("ne", following, number(type, trips * step)), header, after)
         # The tiler has chosen the unrolling; more of it only spills and bloats.
-        latch.metadata["llvm.loop"] = self.module.add_loop_metadata("unroll.disable")
+        latch.metadata["llvm.loop"] = self.module.add_loop_metadata(("unroll.disable", None))
         self.insert(latch)
         self.start_block(after)
         return results

@@ -8,6 +8,7 @@ from matrixopt.errors import MatrixOptError
 from matrixopt.ir.ops import Phi, branch, phis
 from matrixopt.ir.types import VOID
 from matrixopt.ir.values import HOLE, Argument, Block, Constant, Instruction, Value
+from matrixopt.syntax import unescape
 
 if TYPE_CHECKING:
     from matrixopt.ir.module import Definition
@@ -21,6 +22,11 @@ class Function:
         self.arguments = arguments
         self.blocks = blocks
         self.labels: dict[str, Block] = {}  # as they were read: `blockaddress` may name them
+
+    @property
+    def plain_name(self) -> str:
+        """Without quotes or escapes."""
+        return unescape(self.name.strip('"'))
 
     def instructions(self) -> Iterator[Instruction]:
         for block in list(self.blocks):

@@ -119,6 +119,20 @@ class Module:
         declared = self._table(rf"declare [^@\n]*(@{NAME})\(.*?(#\d+)?(?=\n)")
         return declared | {f"@{each.name}": each._split_header()[1] for each in self.definitions}
 
+    def defines(self, name: str) -> bool:
+        return any(f"@{each.name}" == name for each in self.definitions)
+
+    def variable_size(self, name: str) -> int:
+        """The bytes that a global variable surely has; 0 for any other name."""
+        described = self._variable_types.get(name)
+        extent = described and self.layout.extent(syntax.split(syntax.split(described)[0], " ")[0])
+        return extent.size if extent else 0
+
+    @cached_property
+    def _variable_types(self) -> dict[str, str]:
+        """The text from each variable's type on. One that may be absent at run time is left out."""
+        return self._table(rf"(@{NAME}) = (?!extern_weak)(?:\w+(?:\(\w+\))? )*?(?:global|constant) (.*)")
+
     def hides_library(self, name: str) -> bool:
         """The name is a variable's or a local function's, so it cannot reach the C library."""
         return name in self.variables or name in self._local_functions
@@ -157,10 +171,17 @@ class Module:
         self._attributes[group] = attributes
         return group
 
-    def add_loop_metadata(self, *properties: str) -> str:
+    def add_loop_metadata(self, *properties: tuple[str, int | None]) -> str:
+        """Each property is a name after `llvm.loop.`, and its value if it takes one."""
         node = f"!{len(self._metadata) + len(self._added)}"
-        hints = "".join(f', !{{!"llvm.loop.{each}"}}' for each in properties)
+        values = ((name, "" if value is None else f", i32 {value}") for name, value in properties)
+        hints = "".join(f', !{{!"llvm.loop.{name}"{value}}}' for name, value in values)
         return self._add(node, f"{node} = distinct !{{{node}{hints}}}")
+
+    def loop_properties(self, node: str | None) -> list[str]:
+        """The text of each node that a loop's metadata lists."""
+        listed = re.findall(r"!\d+", self._metadata.get(node or "", ""))
+        return [self._metadata.get(each, "") for each in listed]
 
     def add_constant(self, initializer: str, align: int) -> Constant:
         number = len(self._added)

@@ -276,6 +276,9 @@ class Phi(Instruction):
             assert isinstance(block, Block)
             yield value, block
 
+    def value_from(self, source: Block) -> Value:
+        return self.operands[self.operands.index(source) - 1]
+
     def add_incoming(self, value: Value, block: Block) -> None:
         self.template += f"{', ' if self.operands else ''}[ {HOLE}, {HOLE} ]"
         self.add_operand(value)

@@ -277,7 +277,7 @@ class _Reader:
             instruction = ops.Elementwise(ops.Operation(lanewise[1], type.element, flags), operands)
             instruction.template = template
             return instruction
-        call = ops.Call("call", UNKNOWN, template, operands + bundled)
+        call = ops.Call("call", type if type.bits else UNKNOWN, template, operands + bundled)
         return describe_call(call, self.module, has_plain_arguments=not has_bundles)
 
     def _constrained(self, callee: str, type: Type, flags: ops.Flags, parts: list[str]) -> Instruction | None:

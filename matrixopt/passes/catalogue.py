@@ -15,7 +15,7 @@ TUNED = Pipeline(
     Policy,
     Planner,
     Lowering,
-    rewrites=("matrix-subscripts", "matrix-transposes", "matrix-reuse", "matrix-chains"),
+    rewrites=("matrix-subscripts", "matrix-transposes", "matrix-reuse", "matrix-chains", "matrix-batch"),
     reads=may_hold_matrices,
 )
 COLUMN_FORM = Pipeline(

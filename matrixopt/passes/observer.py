@@ -3,13 +3,13 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from matrixopt.ir.function import Function
-from matrixopt.report.graph import Graph
+from matrixopt.report.remarks import Remark
 
 
 class Observer:
     """Hears what the passes do. Every method does nothing until it is overridden."""
 
-    wants_graphs = False  # noting down each expression takes time, so `lowered` is called only on request
+    wants_remarks = False  # those on expressions take time, and are made only on request
 
     def show(self, text: str) -> None:
         """Output of a printer, for standard error."""
@@ -21,5 +21,5 @@ class Observer:
     def after_step(self, name: str, function: Function) -> None:
         """`str(function)` prints it."""
 
-    def lowered(self, graph: Graph) -> None:
-        """What became of the function's matrix expressions."""
+    def remark(self, remark: Remark) -> None:
+        """What became of a loop or of a matrix expression."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from matrixopt.analysis.shapes import propagate_shapes
+from matrixopt.batch.loops import batch_loops
 from matrixopt.ir.function import Function
 from matrixopt.ir.module import Definition
 from matrixopt.lower.function import Lowering
@@ -14,6 +15,7 @@ from matrixopt.passes.observer import Observer
 from matrixopt.policy import Policy
 from matrixopt.report.graph import Graph
 from matrixopt.report.picture import write_picture
+from matrixopt.report.remarks import Remark, remarks_for
 from matrixopt.transforms.chains import order_chains
 from matrixopt.transforms.races import announce_accesses
 from matrixopt.transforms.reuse import reuse_results
@@ -66,6 +68,16 @@ def _optimize_transposes(function: Function, policy: Policy, context: Context) -
         context.observer.show(f"Dump after matrix transpose optimization:\n{function}")
 
 
+def _batch(function: Function, policy: Policy, context: Context) -> None:
+    for verdict in batch_loops(function, policy):
+        location = function.module.source_location(verdict.location)
+        name = "batched" if verdict.is_batched else "not-batched"
+        arguments: list[tuple[str, object]] = [("String", verdict.message)]
+        context.observer.remark(
+            Remark(not verdict.is_batched, name, function.plain_name, location, arguments)
+        )
+
+
 def _mark_fused(function: Function, policy: Policy, context: Context) -> None:
     """The marks are for people and tests to read. Lowering asks the judge again."""
     judge = context.pipeline.planner.judge(function, policy, propagate_shapes(function, policy))
@@ -79,16 +91,17 @@ def _mark_fused(function: Function, policy: Policy, context: Context) -> None:
 def _lower(function: Function, policy: Policy, context: Context) -> None:
     announce_accesses(function)
     homes = context.pipeline.planner(function, policy).plan()
-    graph = Graph(function, policy, homes) if context.observer.wants_graphs else None
+    graph = Graph(function, policy, homes) if context.observer.wants_remarks else None
     outcomes = context.pipeline.lowering(function, policy, homes, context.scheduler).run()
     if graph is not None:
         graph.record(outcomes)
-        context.observer.lowered(graph)
+        for remark in remarks_for(graph):
+            context.observer.remark(remark)
 
 
 def _draw(function: Function, policy: Policy, context: Context) -> None:
-    """Plan the function as the default pipeline would, and draw the plan."""
-    for name in context.pipeline.rewrites:
+    """Plan the function as the default pipeline would, but for batching, and draw the plan."""
+    for name in (each for each in context.pipeline.rewrites if each != "matrix-batch"):
         STEPS[name].run(function, policy, context)
     path = write_picture(Graph(function, policy, context.pipeline.planner(function, policy).plan()))
     context.observer.show(f"Writing '{path}'...\n")
@@ -102,6 +115,7 @@ STEPS = {
     "matrix-reuse": _rewrite(reuse_results, "compute repeated and loop-invariant operations once"),
     "matrix-chains": _rewrite(order_chains, "multiply chains in their cheapest order, where flags allow"),
     "matrix-subscripts": _rewrite(narrow_stores, "store only the elements that changed"),
+    "matrix-batch": Step(_batch, "vectorise loops of small matrices across their trips"),
     "matrix-fuse": Step(_mark_fused, "mark what lowering would compute inside its user"),
     "matrix-lower": Step(_lower, "replace matrix operations with vector code"),
     "dot-matrix": Step(

@@ -49,7 +49,7 @@ class Node:
 
 class Graph:
     def __init__(self, function: Function, policy: Policy, homes: Homes) -> None:
-        self.name = unescape(function.name.strip('"'))
+        self.name = function.plain_name
         self.policy = policy
         self._module = function.module
         self._homes = homes

@@ -2,8 +2,7 @@
 
 import re
 
-from matrixopt.report.graph import Graph
-from matrixopt.report.remarks import PASS_NAME, remarks_for
+from matrixopt.report.remarks import PASS_NAME, Remark
 
 
 class RemarkLog:
@@ -16,10 +15,9 @@ class RemarkLog:
         self.is_wanted = self._shows_passed or self._shows_missed or saves
         self.yaml = ""
 
-    def add(self, graph: Graph) -> str:
-        """Log the remarks on one function, and give the text of those that are to be shown."""
-        remarks = list(remarks_for(graph))
+    def add(self, remark: Remark) -> str:
+        """Log the remark, and give its text if it is to be shown."""
         if self._saves:
-            self.yaml += "".join(each.as_yaml() for each in remarks)
-        shown = (each for each in remarks if (self._shows_missed if each.is_missed else self._shows_passed))
-        return "".join(map(str, shown))
+            self.yaml += remark.as_yaml()
+        is_shown = self._shows_missed if remark.is_missed else self._shows_passed
+        return str(remark) if is_shown else ""

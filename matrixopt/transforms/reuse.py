@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from matrixopt.analysis.clobbers import Clobbers
 from matrixopt.analysis.flow import Flow, Loop
+from matrixopt.analysis.loops import entry_of
 from matrixopt.analysis.shapes import propagate_shapes
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import (
@@ -18,7 +19,7 @@ from matrixopt.ir.ops import (
     Transpose,
     is_uniform,
 )
-from matrixopt.ir.values import Block, Instruction, Value, identity
+from matrixopt.ir.values import Instruction, Value, identity
 from matrixopt.policy import Policy
 
 _CANDIDATES = 4  # earlier twins to try: the latest are the likeliest to dominate
@@ -97,17 +98,12 @@ def _add_preheaders(function: Function, flow: Flow, instructions: list[Instructi
         while loop is not None and loop not in loops:
             loops[loop] = None
             loop = loop.parent
-    edges = [(entry, loop.header) for loop in loops if (entry := _entry(flow, loop))]
+    edges = [(entry, loop.header) for loop in loops if (entry := entry_of(flow, loop))]
     edges = [(entry, header) for entry, header in edges if len(entry.successors) > 1]
     edges = [edge for edge in edges if edge[0].terminator.opcode in ("br", "switch")]
     for edge in edges:
         function.split_edge(*edge)
     return bool(edges)
-
-
-def _entry(flow: Flow, loop: Loop) -> Block | None:
-    entries = {each for each in flow.predecessors(loop.header) if each not in loop.latches}
-    return entries.pop() if len(entries) == 1 else None
 
 
 class _Hoister:
@@ -121,7 +117,7 @@ class _Hoister:
         loop = self.flow.loop_of.get(instruction.block)
         if loop is None or not all(self.flow.dominates(instruction.block, each) for each in loop.latches):
             return False
-        entry = _entry(self.flow, loop)
+        entry = entry_of(self.flow, loop)
         moved: dict[Instruction, None] = {}
         if entry is None or entry.terminator.opcode != "br" or len(entry.successors) > 1:
             return False
@@ -157,6 +153,6 @@ class _Hoister:
         earlier = self.clobbers.writers(load.block, None, load)
         if any(not isinstance(each, Store) or each.volatile for each in earlier):
             return False  # a call might not come back
-        entry = _entry(self.flow, loop)
+        entry = entry_of(self.flow, loop)
         assert entry is not None
         return not self.clobbers.intervene(self.clobbers.aliasing.region(load), entry.terminator, [load])

@@ -33,6 +33,14 @@ class Work:
     spills: int = 0  # values that are live beyond the number of registers
     loops: list[Loop] = field(default_factory=list)
 
+    def include(self, other: "Work") -> None:
+        """Add the slots and instructions of other straight-line code, which runs alongside."""
+        self.arithmetic += other.arithmetic
+        self.shuffles += other.shuffles
+        self.loads += other.loads
+        self.stores += other.stores
+        self.instructions += other.instructions - other.folded_loads
+
     @property
     def code_size(self) -> int:
         return self.instructions + sum(loop.body.code_size for loop in self.loops)

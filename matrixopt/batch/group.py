@@ -1,0 +1,176 @@
+"""Emitting one group of trips: first its checks, then all its work, and its stores last."""
+
+from collections.abc import Callable, Iterable
+
+from matrixopt.batch.accesses import Kind
+from matrixopt.batch.dependences import Footprint, Stop
+from matrixopt.batch.lanes import Lanes, dense_stride, is_taken_from_vector
+from matrixopt.batch.plan import Plan, Store
+from matrixopt.batch.records import Cutter, Fields, rows_of, runs_of, store_fields, store_row
+from matrixopt.batch.terms import Apply, Called, InnerPhi, Term, Variance
+from matrixopt.batch.trace import InnerLoop
+from matrixopt.ir.constants import lane_mask, number, uniform
+from matrixopt.ir.ops import Phi, branch
+from matrixopt.ir.types import I1, vector_of
+from matrixopt.ir.values import Block, Constant, Value
+
+_FALSE = Constant(I1, "false")
+
+
+def store_runs(plan: Plan, store: Store) -> dict[int, Fields]:
+    types = {offset: value.type for offset, value in store.values.items()}
+    return runs_of(types, plan.width, dense_stride(plan, store.record, store.condition))
+
+
+def vector_terms(plan: Plan) -> list[Term]:
+    """Those that a group needs as vectors, in order."""
+    found: set[tuple[Term, bool]] = set()
+    pending = [(each, True) for each in plan.work()]
+    pending += ((each, False) for store in plan.stores for each in (store.record.address, store.condition))
+    while pending:
+        term, is_wanted_as_vector = pending.pop()
+        state = term, is_wanted_as_vector or is_taken_from_vector(term)
+        if state not in found and term.variance is Variance.VARYING:
+            found.add(state)
+            passes_vectors_on = state[1] and isinstance(term, Apply | Called | InnerPhi)
+            following = [term.next] if isinstance(term, InnerPhi) and term.next else []
+            pending += ((each, passes_vectors_on) for each in (*term.operands, *following))
+    return sorted((term for term, is_vector in found if is_vector), key=lambda each: each.position)
+
+
+class Group:
+    def __init__(self, lanes: Lanes, cutter: Cutter, give_up_if: Callable[[Value], None]) -> None:
+        """`give_up_if` leaves the group to the original loop, on a condition."""
+        self.b, self.plan, self.lanes = lanes.b, lanes.plan, lanes
+        self._cutter, self._give_up_if = cutter, give_up_if
+
+    def compute(self) -> None:
+        """All that comes before the first store."""
+        plan, lanes = self.plan, self.lanes
+        self._test_in_order([each for each in plan.stops if not plan.inner_loop_at(each.position)])
+        lanes.has_vectors = True
+        for write, read in plan.pairs:
+            self._give_up_if(self._any_pair_meets(write, read))
+        terms, done = vector_terms(plan), 0
+        for inner in plan.trace.inner_loops:
+            self._emit(each for each in terms if done < each.position < inner.counter.position)
+            self._inner_loop(
+                inner, [each for each in terms if inner.counter.position < each.position <= inner.end]
+            )
+            done = inner.end
+        self._emit(each for each in terms if each.position > done)
+        if errors := [lanes.vector(each) for each in plan.trace.interpreter.domain_errors]:
+            self._give_up_if(self._any(errors))
+
+    def _emit(self, terms: Iterable[Term]) -> None:
+        """A load waits for its first user, so that few are live at once."""
+        for term in terms:
+            if isinstance(term, Apply | Called):
+                self.lanes.vector(term)
+
+    def _test_in_order(self, stops: list[Stop]) -> None:
+        for lane in range(self.plan.width):
+            for stop in stops:
+                if lane == 0 or stop.condition.variance is Variance.VARYING:
+                    self._give_up_if(self.lanes.scalar(stop.condition, lane))
+
+    def _any(self, conditions: list[Value]) -> Value:
+        b, (combined, *others) = self.b, conditions
+        for each in others:
+            combined = b.binary("or", combined, each)
+        return b.call(I1, f"@llvm.vector.reduce.or.{combined.type.mangled}", [combined])
+
+    def _any_pair_meets(self, write: Footprint, read: Footprint) -> Value:
+        """Whether a lane reads bytes that an earlier one writes, or that it has written itself."""
+        b, lanes, width = self.b, self.lanes, self.plan.width
+        type = vector_of(width, b.index_type)
+        window_starts = b.binary(
+            "add", lanes.vector(read.record.address), uniform(type, str(read.low - write.extent + 1))
+        )
+        window = uniform(type, str(read.extent + write.extent - 1))
+        is_read_first = write.record is read.record or read.last <= write.first
+        meetings = []
+        for lane in range(width - 1 if is_read_first else width):
+            start = b.binary("add", lanes.scalar(write.record.address, lane), number(b.index_type, write.low))
+            meets = b.compare("ult", b.binary("sub", b.splat(start, width), window_starts), window)
+            later = lane_mask([n > lane or (n == lane and not is_read_first) for n in range(width)])
+            never = uniform(meets.type, "false")
+            counts = b.select(
+                lanes.scalar(write.condition, lane),
+                b.binary("and", later, lanes.vector(read.condition)),
+                never,
+            )
+            meetings.append(b.select(counts, meets, never))
+        return self._any(meetings)
+
+    def _inner_loop(self, inner: InnerLoop, terms: list[Term]) -> None:
+        b, lanes, needed = self.b, self.lanes, set(self.plan.needed)
+        carried = [each for each in inner.phis if each in needed and each.next]
+        starts = [number(b.index_type, 0), *(lanes.vector(each.operands[0]) for each in carried)]
+        is_varying = inner.is_entered.variance is Variance.VARYING
+        is_entered = (
+            self._any([lanes.vector(inner.is_entered)]) if is_varying else lanes.scalar(inner.is_entered)
+        )
+        entry, header, after = b.block, Block("batch.inner"), Block("batch.inner.done")
+        b.insert(branch(header))
+        b.start_block(header)
+        counter, *vectors = merged = [Phi(each.type) for each in starts]
+        for phi in merged:
+            b.insert(phi)
+        lanes.define(inner.counter, counter)
+        lanes.vectors.update(zip(carried, vectors, strict=True))
+
+        self._test_in_order(
+            [each for each in self.plan.stops if inner.counter.position <= each.position <= inner.end]
+        )
+        self._emit(terms)
+
+        following = [b.binary("add", counter, number(b.index_type, 1))]
+        following += (lanes.vector(each.next) for each in carried if each.next)
+        b.insert(branch(b.select(is_entered, lanes.scalar(inner.repeats), _FALSE), header, after))
+        for phi, first, later in zip(merged, starts, following, strict=True):
+            phi.add_incoming(first, entry)
+            phi.add_incoming(later, b.block)
+        b.start_block(after)
+
+    def store(self) -> None:
+        """Every load of the group comes first, even one whose value is only copied."""
+        stores, lanes = self.plan.stores, self.lanes
+        for store in stores:
+            for value in store.values.values():
+                lanes.vector(value)
+            if store.record.kind is Kind.INDEXED or store.condition is not self.plan.terms.true:
+                for lane in range(self.plan.width):
+                    lanes.scalar(store.record.address, lane)
+                    lanes.scalar(store.condition, lane)
+        for store in stores:
+            if store.record.kind is Kind.AFFINE:
+                self._store_at_once(store)
+        self._store_lane_by_lane([each for each in stores if each.record.kind is Kind.INDEXED])
+
+    def _vectors(self, store: Store, start: int, fields: Fields) -> list[Value]:
+        size = fields.element.bits // 8
+        return [self.lanes.vector(store.values[start + n * size]) for n in range(fields.length)]
+
+    def _store_at_once(self, store: Store) -> None:
+        for start, fields in store_runs(self.plan, store).items():
+            pointers = self.lanes.pointers(store.record.address, store.condition, start)
+            cut = self._cutter.for_storing(fields).size
+            store_fields(self.b, fields, cut, pointers, self._vectors(store, start, fields))
+
+    def _store_lane_by_lane(self, stores: list[Store]) -> None:
+        parts = []
+        for store in stores:
+            for start, fields in store_runs(self.plan, store).items():
+                pointers = self.lanes.pointers(store.record.address, store.condition, start)
+                vectors, size = (
+                    self._vectors(store, start, fields),
+                    self._cutter.for_storing(fields).size or 1,
+                )
+                for first in range(0, fields.length, size):
+                    window = range(first, min(first + size, fields.length))
+                    rows = rows_of(self.b, vectors[window.start : window.stop])
+                    parts.append((fields, pointers, window, rows, store.update))
+        for lane in range(self.plan.width):
+            for fields, pointers, window, rows, update in parts:
+                store_row(self.b, fields, pointers, lane, window, next(rows), update)

@@ -1,0 +1,124 @@
+"""Whether batching pays: the cycles for a trip of the original loop, against those for a lane of a group.
+
+Both are rough counts of the work on each kind of port, priced by the CPU's `Costs`.
+"""
+
+from math import log2
+
+from matrixopt.batch.group import store_runs, vector_terms
+from matrixopt.batch.lanes import read_runs
+from matrixopt.batch.plan import Plan
+from matrixopt.batch.records import Cutter
+from matrixopt.batch.terms import Apply, Called, Counter, Progression, Term, Variance, needed_for
+from matrixopt.batch.totals import Accumulator, accumulators
+from matrixopt.batch.trace import Trace
+from matrixopt.ir.ops import INTEGER_DIVISIONS, Access, Call, Elementwise, Multiply, Store, Transpose
+from matrixopt.ir.types import Type
+from matrixopt.ir.values import Instruction
+from matrixopt.lower.matrix.permute import power_of_two
+from matrixopt.lower.search.work import Work
+from matrixopt.target.isa import SEGMENT_BITS, Target
+
+_CALL_INSTRUCTIONS = 60  # for a function such as `sin`
+_SHARE_TAKEN = 0.5  # of the trips on which a condition is taken to hold
+_INSTRUCTIONS_PER_PAIR = 4  # to compare one lane's address with a register of others
+
+
+def cycles_per_trip(trace: Trace, target: Target) -> float:
+    """As the original loop would be lowered."""
+    always, sometimes = Work(), Work()
+    for instruction, condition in trace.interpreter.executed:
+        results = trace.interpreter.values[instruction]
+        if isinstance(instruction, Store) or any(each.variance > Variance.INVARIANT for each in results):
+            _count_original(always if condition is trace.terms.true else sometimes, instruction, target)
+    return always.cycles(target.costs) + _SHARE_TAKEN * sometimes.cycles(target.costs)
+
+
+def _count_original(work: Work, instruction: Instruction, target: Target) -> None:
+    type = instruction.accessed_type if isinstance(instruction, Access) else instruction.type
+    registers = -(-type.lanes // target.lanes(type.element)) if type.is_numeric_vector else 1
+    if isinstance(instruction, Multiply):
+        _count_product(work, instruction, target)
+    elif isinstance(instruction, Access):
+        work.instructions += registers if type.lanes == power_of_two(type.lanes) else registers + 1
+    elif isinstance(instruction, Elementwise):
+        _count_arithmetic(work, instruction.opcode, type.element, max(1, type.lanes), target)
+    elif isinstance(instruction, Call):
+        work.instructions += _CALL_INSTRUCTIONS
+    elif type.lanes or any(each.type.lanes for each in instruction.operands):
+        _count_shuffles(work, 2 * registers if isinstance(instruction, Transpose) else 1)
+
+
+def _count_product(work: Work, product: Multiply, target: Target) -> None:
+    (rows, columns), element = product.shape, product.type.element
+    lanes = target.lanes(element)
+    columns_per_vector = max(1, lanes // rows) if target.permutes_freely else 1
+    strips, broadcasts = -(-rows // lanes), -(-columns // columns_per_vector)
+    is_fused = element.is_float and target.has_fma and "contract" in product.flags
+    steps = product.depth * strips * broadcasts * (1 if is_fused else 2)
+    work.arithmetic += steps
+    work.instructions += steps
+    _count_shuffles(work, product.depth * (broadcasts + strips) // 2 + broadcasts)
+
+
+def _count_shuffles(work: Work, count: int) -> None:
+    work.shuffles += count
+    work.instructions += count
+
+
+def _count_arithmetic(work: Work, opcode: str, element: Type, lanes: int, target: Target) -> None:
+    """A divider takes longer over a wider vector."""
+    costs, bits = target.costs, lanes * element.bits
+    registers = max(1, -(-bits // target.vector_bits))
+    if opcode in INTEGER_DIVISIONS or opcode == "frem":
+        work.instructions += lanes * int(costs.lane_by_lane_slots) // target.lanes(element) + lanes
+    elif opcode in ("fdiv", "llvm.sqrt"):
+        slots = costs.divide_slots if opcode == "fdiv" else costs.square_root_slots
+        work.arithmetic += slots * max(bits, 2 * SEGMENT_BITS) / max(target.vector_bits, 2 * SEGMENT_BITS)
+    elif lanes > 1 or element.is_float:
+        work.arithmetic += registers
+    work.instructions += registers
+
+
+def cycles_per_lane(plan: Plan, cutter: Cutter, target: Target) -> float:
+    work, width, terms = Work(widest=target.vector_bits), plan.width, vector_terms(plan)
+    for term in terms:
+        if isinstance(term, Apply):
+            element = max((term.type, term.operands[0].type), key=lambda each: each.bits)
+            _count_arithmetic(work, term.operation.opcode, element, width, target)
+        elif isinstance(term, Called):
+            work.instructions += width * (_CALL_INSTRUCTIONS + 2 * len(term.operands) + 2)
+    as_vectors = set(terms)
+    runs = [run for run in read_runs(plan) if as_vectors.intersection(run.reads.values())]
+    transposes = [cutter.for_loading(run.fields, list(run.reads)).work for run in runs]
+    transposes += (
+        cutter.for_storing(each).work for store in plan.stores for each in store_runs(plan, store).values()
+    )
+    for each in transposes:
+        work.include(each)
+    for accumulator in accumulators(plan):
+        _count_sums(work, accumulator, width)
+    places = [(each.record.address, each.condition) for each in runs]
+    places += ((each.record.address, each.condition) for each in plan.stores)
+    lane_by_lane = [*(each for place in places for each in place), *(stop.condition for stop in plan.stops)]
+    work.instructions += width * (_scalar_steps(lane_by_lane) + len(plan.stops))
+    work.instructions += (
+        width * len(plan.pairs) * _INSTRUCTIONS_PER_PAIR * -(-width * 64 // target.vector_bits)
+    )
+    return work.cycles(target.costs) / width
+
+
+def _count_sums(work: Work, accumulator: Accumulator, width: int) -> None:
+    length = power_of_two(len(accumulator.sums))
+    for addend in accumulator.sums[0].addends:
+        steps = 1 if accumulator.is_by_lane else width
+        work.arithmetic += steps
+        work.instructions += steps
+        if not accumulator.is_by_lane:  # each operand is transposed, and then its rows are extracted
+            _count_shuffles(work, len(addend.operands) * (length * int(log2(length)) + width - length))
+
+
+def _scalar_steps(roots: list[Term]) -> int:
+    """The instructions for one lane's addresses and stops. Affine addresses fold into the accesses."""
+    varying = [each for each in needed_for(roots) if each.variance is Variance.VARYING]
+    return sum(not isinstance(each, Progression | Counter) for each in varying)
