@@ -8,17 +8,18 @@ from math import gcd, prod
 
 from matrixopt.ir.builder import LoopBody, Mask
 from matrixopt.ir.constants import integer_value
-from matrixopt.ir.ops import INTEGER_DIVISIONS
+from matrixopt.ir.ops import INTEGER_DIVISIONS, Operation
 from matrixopt.ir.types import I32, Type, vector_of
 from matrixopt.ir.values import Block, Constant, Instruction, Value
 from matrixopt.lower.emit.emitter import Emitter
-from matrixopt.lower.search.shuffle_prices import Pattern
+from matrixopt.lower.search.shuffle_prices import Pattern, pattern_of
 from matrixopt.lower.search.work import Lifetimes, Loop, Work
 from matrixopt.target.costs import CACHE_LINE_BYTES
 from matrixopt.target.dots import Dot
 from matrixopt.target.isa import SEGMENT_BITS
 
 _SUMS = frozenset({"fadd", "llvm.fmuladd", "dot"})
+_UNSPELT = frozenset({"fadd", "fmul", "llvm.fmuladd", "add", "mul"})
 _ADDS = frozenset({"fadd", "fsub", "fneg", "add", "sub", "and", "or", "xor", "select"})
 
 
@@ -117,6 +118,12 @@ class Meter(Emitter):
         return self._divisors.get(index, 1) if literal is None else literal
 
     # Arithmetic
+
+    def apply(self, operation: Operation, *operands: Value) -> Value:
+        """Sums and products are most of the code, and spelling them out would be most of their time."""
+        if operation.opcode in _UNSPELT:
+            return self.insert(Instruction(operation.opcode, operands[0].type, "", operands))
+        return super().apply(operation, *operands)
 
     def insert(self, instruction: Instruction) -> Value:
         if instruction.opcode in ("insertelement", "extractelement"):
@@ -269,10 +276,8 @@ class Meter(Emitter):
         return True
 
     def shuffle(self, first: Value, second: Value | None, mask: Mask, name: str | None = None) -> Value:
-        type, pattern = (
-            vector_of(len(mask), first.type.element),
-            Pattern(first.type, second is not None, mask),
-        )
+        type = vector_of(len(mask), first.type.element)
+        pattern = pattern_of(first.type, second is not None, tuple(mask))
         if self._is_free(first, pattern, type):
             return self._renamed(first, type)
         result = Value(type)
@@ -304,9 +309,9 @@ class Meter(Emitter):
         self._count_shuffle(price.slots, result, crosses_segments=not pattern.stays_in_segments)
         self._work.instructions += price.instructions - 1
         if price.needs_index_vector:
-            self._use_index_vector(tuple(pattern.moves), result)
+            self._use_index_vector(pattern.moves, result)
         # LLVM joins the two steps of a shuffle again, unless another shuffle has the same first one.
-        if (step := pattern.first_step()) is not None:
+        if (step := pattern.first_step) is not None:
             if (source, step) in self._first_steps:
                 self._work.shuffles += self.costs.split_shuffle_slots
             self._first_steps.add((source, step))

@@ -1,6 +1,6 @@
 """What the CPU needs for one shuffle, judged by the pattern of its mask."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from matrixopt.ir.builder import Mask
@@ -21,7 +21,7 @@ class Pattern:
 
     def __init__(self, source: Type, has_two_sources: bool, mask: Mask) -> None:
         self.source, self.has_two_sources, self.mask = source, has_two_sources, mask
-        self.moves = [(lane, index) for lane, index in enumerate(mask) if index is not None]
+        self.moves = tuple((lane, index) for lane, index in enumerate(mask) if index is not None)
         self.segment = max(1, SEGMENT_BITS // source.element.bits)  # in lanes
 
     @cached_property
@@ -29,20 +29,20 @@ class Pattern:
         """It keeps, drops or appends lanes, but moves none."""
         return all(lane == index for lane, index in self.moves)
 
-    @property
+    @cached_property
     def repeats_source(self) -> bool:
         return all(lane % self.source.lanes == index for lane, index in self.moves)
 
-    @property
+    @cached_property
     def repeats_one_lane(self) -> bool:
         return len({index for _, index in self.moves}) == 1
 
-    @property
+    @cached_property
     def extracts_aligned_part(self) -> bool:
         start, width = self.mask[0], len(self.mask)
         return start is not None and start % width == 0 and list(self.mask) == [*range(start, start + width)]
 
-    @property
+    @cached_property
     def moves_whole_segments(self) -> bool:
         return all(lane % self.segment == index % self.segment for lane, index in self.moves)
 
@@ -51,11 +51,11 @@ class Pattern:
         width, segment = self.source.lanes, self.segment
         return all(lane // segment == index % width // segment for lane, index in self.moves)
 
-    @property
+    @cached_property
     def stays_in_quads(self) -> bool:
         return all(lane // _QUAD == index // _QUAD for lane, index in self.moves)
 
-    @property
+    @cached_property
     def interleaves(self) -> bool:
         """The two sources take turns, lane by lane or half a segment at a time."""
         return self._alternates(every=1) or self._alternates(every=max(1, self.segment // 2))
@@ -63,6 +63,7 @@ class Pattern:
     def _alternates(self, every: int) -> bool:
         return all(index // self.source.lanes == lane // every % 2 for lane, index in self.moves)
 
+    @cached_property
     def first_step(self) -> frozenset[tuple[int, int]] | None:
         """LLVM cuts a wide shuffle in two, within segments and then across them. This is the first part."""
         if self.has_two_sources or self.source.bits <= 256 or self.stays_in_quads:
@@ -95,3 +96,9 @@ class Pattern:
         return self.stays_in_segments or (
             target.permutes_freely and self.segment == 2 and self.stays_in_quads
         )
+
+
+@lru_cache(maxsize=4096)
+def pattern_of(source: Type, has_two_sources: bool, mask: tuple[int | None, ...]) -> Pattern:
+    """The candidates of a search use the same few masks over and over."""
+    return Pattern(source, has_two_sources, mask)
