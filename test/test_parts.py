@@ -48,11 +48,11 @@ def lanes_of(value):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_shuffle_network_delivers_every_lane(seed):
-    rng = random.Random(seed)
-    sources = [Value(vector_of(rng.choice([2, 4, 8]), FLOAT)) for _ in range(rng.randint(1, 9))]
+    rng, element = random.Random(seed), parse_type("i24" if seed % 2 else "float")
+    sources = [Value(vector_of(rng.choice([1, 2, 4, 8]), element)) for _ in range(rng.randint(1, 9))]
     lanes = [(source, n) for source in sources for n in range(source.type.lanes)]
-    outputs = [rng.choices([*lanes, None], k=rng.choice([4, 16])) for _ in range(rng.randint(1, 6))]
-    for wanted, vector in zip(outputs, permute(emitter(SSE), FLOAT, outputs), strict=True):
+    outputs = [rng.choices([*lanes, None], k=rng.choice([4, 16, 17])) for _ in range(rng.randint(1, 6))]
+    for wanted, vector in zip(outputs, permute(emitter(SSE), element, outputs), strict=True):
         assert [want and got for want, got in zip(wanted, lanes_of(vector), strict=True)] == wanted
 
 

@@ -121,7 +121,7 @@ def _merge(b: Emitter, element: Type, outputs: list[Wanted], sources: list[Value
     distinct = list(dict.fromkeys(needs))
     widest = max(*(source.type.lanes for source in sources), *map(len, outputs))
     width = min(power_of_two(widest), power_of_two(sum(map(len, distinct))))
-    segment = min(width, max(1, SEGMENT_BITS // element.bits))
+    segment = min(width, max(1, SEGMENT_BITS // power_of_two(element.bits)))
     segments = [segment << n for n in range((width // segment).bit_length())]
     packings = (packing for size in segments if (packing := _pack(distinct, width, size)))
     bins, homes = min(packings, key=lambda packing: len(packing[0]))
