@@ -428,7 +428,7 @@ class Kernel:
         if self.style == "vector":
             return f"for (size_t i = 0; i < {first}.size(); ++i)", []
         if self.style == "down":
-            forms = ["for (long i = n - 1; i >= 0; i--)", "for (int i = n - 1; i >= 0; i--)"]
+            forms = ["for (long i = (long)n - 1; i >= 0; i--)", "for (int i = n - 1; i >= 0; i--)"]
             return self.rng.choice(forms + ["for (size_t i = n; i-- > 0;)"] * (not self.pragma)), []
         if self.style == "pointer":
             steps = ", ".join([f"{each.name}++" for each in self.arrays] + ["i++"] * needs_counter)

@@ -110,7 +110,14 @@ _FLAG_VALUES = {
     "verify_matrix_shapes": [True],
     "matrix_print_after_transpose_opt": [True],
 }
-_SINGLE_STEPS = ["matrix-transposes", "matrix-reuse", "matrix-chains", "matrix-subscripts", "matrix-fuse"]
+_SINGLE_STEPS = [
+    "matrix-transposes",
+    "matrix-reuse",
+    "matrix-chains",
+    "matrix-subscripts",
+    "matrix-batch",
+    "matrix-fuse",
+]
 _LLVM_PASSES = [
     *["reassociate", "instcombine"] * 4,  # which swap operands, and so change what we would fuse
     *["newgvn", "sink", "simplifycfg"] * 2,

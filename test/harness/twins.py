@@ -29,7 +29,7 @@ LAUNCHER = Path(sys.executable).with_name("matrixopt-cc")
 CPUS = [cpu for cpu in ("x86-64", "x86-64-v3", "native") if cpu in HOST_CPUS]
 KERNELS_IN_A_FILE = 8
 CALLS_OF_A_KERNEL = 16
-_SHARED_FLAGS = ["-shared", "-fPIC", "-ffp-contract=off"]
+_SHARED_FLAGS = ["-shared", "-fPIC", "-ffp-contract=off", "-Wno-tautological-compare", "-Wno-pass-failed"]
 
 
 class Call(NamedTuple):
@@ -149,7 +149,7 @@ def _difference(call, got, wanted):
 class File:
     """The kernels of one seed. Odd seeds are C++, and seeds 2, 3, 6, 7 and so on do without errno."""
 
-    def __init__(self, seed, folder, clang=CLANG):
+    def __init__(self, seed, folder, clang=CLANG, flags=()):
         self.seed, self.folder, self.clang = seed, Path(folder), clang
         is_cpp, self.sets_errno = seed % 2 == 1, seed % 4 < 2
         rng = random.Random(seed)
@@ -160,6 +160,7 @@ class File:
             "-fmath-errno" if self.sets_errno else "-fno-math-errno",
             *["-g"] * (rng.random() < 0.2),
         ]
+        self.flags += flags
         self.batched = 0  # kernels, over all CPUs so far
         header = Path(__file__).with_name("scalar_matrix.hpp")
         twin, _ = self._build(
@@ -202,9 +203,7 @@ class File:
         flags, text = [*self.flags, f"-march={cpu}"], source(kernels)
         name = f"{cpu}-{kernels[0].name}-of-{len(kernels)}{self.suffix}"
         try:
-            library, remarks = self._build(
-                name, text, [LAUNCHER], [*flags, "-Wno-pass-failed", "-Rpass=matrix"]
-            )
+            library, remarks = self._build(name, text, [LAUNCHER], flags)
             problems = {kernel: self._problem(library, kernel) for kernel in kernels}
             self.batched += _count_batched(text, remarks)
         except StageError as error:
@@ -237,13 +236,16 @@ def _count_batched(text, remarks):
     "--cpu", "cpus", multiple=True, default=CPUS, help="Build with this -march. It may be repeated."
 )
 @click.option("--clang", default=CLANG, help="The compiler.")
+@click.option(
+    "--flag", "flags", multiple=True, help="One more flag. -Rpass=matrix counts the batched kernels."
+)
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="Write failing kernels here.")
-def main(seed, count, cpus, clang, save):
+def main(seed, count, cpus, clang, flags, save):
     """Build and run the file of SEED, and print each kernel that fails."""
     failures = batched = 0
     for current in range(seed, seed + count):
         with tempfile.TemporaryDirectory() as folder:
-            file = File(current, folder, clang)
+            file = File(current, folder, clang, flags)
             for failure in (each for cpu in cpus for each in file.failures(cpu)):
                 failures += 1
                 if save:
@@ -251,9 +253,8 @@ def main(seed, count, cpus, clang, save):
                     (save / failure.name).write_text(failure.text, encoding="utf-8")
                 click.echo(f"{failure.name}: {failure.text.splitlines()[0][3:]}" if save else failure.text)
             batched += file.batched
-    click.echo(
-        f"// {count * len(cpus) * KERNELS_IN_A_FILE} kernels run, {batched} batched, {failures} failed"
-    )
+    note = f", {batched} batched" if "-Rpass=matrix" in flags else ""
+    click.echo(f"// {count * len(cpus) * KERNELS_IN_A_FILE} kernels run{note}, {failures} failed")
     sys.exit(failures > 0)
 
 
