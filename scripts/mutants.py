@@ -29,6 +29,12 @@ MUTANTS = {
         "return True or self._clobbers.intervene(",
     ),
     "overlap-check": Mutant("lower/overlap.py", "if not hazards or ", "if True or "),
+    "batch-dependence": Mutant(
+        "batch/dependences.py", "return any(offset + distance in", "return False and any(offset + distance in"
+    ),
+    "batch-overlap-check": Mutant(
+        "batch/rewrite.py", "for conflict in plan.conflicts:", "for conflict in ():"
+    ),
     "edge-mask": Mutant("lower/matrix/stores.py", "[n < run.length for", "[n <= run.length for"),
     "in-place-update": Mutant("lower/plan/buffers.py", "may_share=value is twin", "may_share=True"),
 }

@@ -31,7 +31,7 @@ LOWERING_LAYERS = [
     "__init__",
     "columns",
     "function",
-    "overlap phis strided",
+    "carried overlap phis strided",
     "operands",
     "plan search",
     "kernel",

@@ -22,6 +22,10 @@ class Flow:
         self.order = _reverse_postorder(function.blocks[0])
         self._rank = {block: n for n, block in enumerate(self.order)}
 
+    def rank(self, block: Block) -> int:
+        """Its place in `order`."""
+        return self._rank[block]
+
     def reaches(self, block: Block) -> bool:
         return block in self._rank
 

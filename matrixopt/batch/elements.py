@@ -88,8 +88,8 @@ class Interpreter:
         if isinstance(instruction, DebugRecord):
             return
         self.terms.location = instruction.metadata.get("dbg")
-        self.executed.append((instruction, condition))
         self.values[instruction] = self._result(instruction, condition)
+        self.executed.append((instruction, condition))
 
     def _result(self, instruction: Instruction, condition: Term) -> Elements:
         match instruction:

@@ -150,9 +150,11 @@ class Compilation:
         said = parsed.stderr + optimised.stderr + compiled.stderr
         if said != parsed.stderr:
             with suppress(TimeoutExpired):
-                if (plain := self._command.run(self._stdin, patience())).status:
+                plain = self._command.run(self._stdin, patience())
+                if plain.status > 0:
                     return plain
-                said = re.sub(_CLANGS_REMARK, b"", plain.stderr)
+                if plain.status == 0:  # or else clang's own lowering has crashed, which is no verdict
+                    said = re.sub(_CLANGS_REMARK, b"", plain.stderr)
             self._back_end(on_ir).run(final)  # the plain command has overwritten our files
         if self._record_file:
             with open(self._record_file, "wb") as file:

@@ -1,7 +1,9 @@
 """Lowering one function: each matrix instruction, in order, becomes vector code or a deferred expression."""
 
 from collections import Counter
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from matrixopt.ir import ops
@@ -20,15 +22,17 @@ from matrixopt.ir.ops import (
     Store,
     Transpose,
 )
-from matrixopt.ir.types import I1, I32, Shape
+from matrixopt.ir.types import I1, I32, PTR, Shape, vector_of
 from matrixopt.ir.values import Block, Constant, DebugRecord, Instruction, Value
 from matrixopt.lower import overlap, strided
+from matrixopt.lower.carried import Trial, choose_layout, find_cycle
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.emit.frame import Frame
 from matrixopt.lower.emit.workarounds import avoid_back_end_faults
 from matrixopt.lower.kernel.expression import Expression
 from matrixopt.lower.kernel.product import Product
 from matrixopt.lower.kernel.step import DotStep, Step
+from matrixopt.lower.kernel.tiling import Layout
 from matrixopt.lower.matrix.base import Destination
 from matrixopt.lower.matrix.computed import Spread
 from matrixopt.lower.matrix.grouped import Grouped, grouped
@@ -88,6 +92,9 @@ class Lowering:
         shaped = (each for each in instructions if each in self.shapes)
         splats = [operand for each in shaped for operand in each.operands if ops.is_uniform(operand)]
 
+        for block in self.homes.flow.order:
+            for phi in (each for each in ops.phis(block) if each in self.shapes):
+                self.lay_out_cycle(phi)
         parts = {block: self._lower_block(block) for block in self.homes.flow.order}
         ends = {block: each[-1] for block, each in parts.items()}
         for phi in other_phis:
@@ -175,6 +182,56 @@ class Lowering:
             else self.compute(instruction, expression)
         )
 
+    def lay_out_cycle(self, phi: Phi) -> None:
+        """If a loop carries this phi, choose one layout for all the matrices of its shape on the cycle."""
+        if phi in self.operands.layouts or not (cycle := find_cycle(phi, self.homes)):
+            return
+        shape = self.shapes[phi]
+        alike = [each for each in cycle if self.shapes[each] == shape and each.type is phi.type]
+        best = choose_layout(
+            shape, phi.type.element, self.policy.target, partial(self._try_layout, cycle, alike)
+        )
+        self.operands.layouts.update(dict.fromkeys(alike, best))
+
+    def _try_layout(self, cycle: list[Instruction], alike: list[Instruction], layout: Layout) -> Trial:
+        """Lower one trip of the cycle aside. What it needs from off the cycle is taken to be in memory."""
+        trial, first_block = copy(self), Block()
+        trial.b = b = Emitter(self.frame, self.policy, first_block)
+        trial.operands = operands = Operands(b, self.shapes)
+        operands.layouts = dict.fromkeys(alike, layout)
+        phi, shape = cycle[0], self.shapes[cycle[0]]
+        starts = [Value(vector_of(len(cells), phi.type.element)) for cells in layout.cells(shape)]
+        operands.lowered[phi] = Expression(Registers.of_cells(b, shape, layout.cells(shape), starts))
+        cycles = sum(trial._lower_aside(each) for each in cycle[1:])
+        last = next(each for each in phi.operands if each in cycle)
+        ends = list(operands.matrix(last, shape).read(b, layout.cells(shape)))
+        code = [each for block in (first_block, *b.new_blocks) for each in block]
+        for each in code:
+            each.erase()
+        return Trial(starts, code, ends, cycles)
+
+    def _lower_aside(self, instruction: Instruction) -> float:
+        """Gives the cycles that it takes."""
+        lowered = self.operands.lowered
+        if isinstance(instruction, Phi):
+            sources = [lowered[each] for each in instruction.operands if each in lowered]
+            lowered[instruction] = sources[0] if sources else self._stand_in(instruction)
+            return 0
+        for operand in instruction.operands:
+            if isinstance(operand, Instruction) and operand in self.shapes and operand not in lowered:
+                if operand in self.homes.deferred:
+                    self._lower_aside(operand)
+                else:
+                    lowered[operand] = self._stand_in(operand)
+        result = self.lower(instruction, self.shapes[instruction])
+        assert result.value is not None
+        lowered[instruction] = result.value
+        return result.cycles
+
+    def _stand_in(self, value: Value) -> Expression:
+        shape = self.shapes[value]
+        return Expression(View.of(shape, value.type.element, Value(PTR), 1, shape.rows))
+
     def _is_flat_already(self, value: Value) -> bool:
         is_computed_outside = not isinstance(value, Constant) and value not in self.shapes
         return is_computed_outside and splat_scalar(value) is None and not value.type.is_bit_packed
@@ -194,7 +251,10 @@ class Lowering:
         """Compute the expression into the instruction's home."""
         if instruction not in self.buffers:
             writer = RegisterWriter.of(expression.shape, expression.element)
-            cycles = self._assign(writer, expression)
+            if layout := self.operands.layouts.get(instruction):
+                cycles = self.scheduler.assign_in_layout(self.b, writer, expression, layout).cycles
+            else:
+                cycles = self._assign(writer, expression)
             return Lowered(Expression(writer.result()), cycles)
         buffer, source = self._buffer(instruction), expression.epilogue
         if isinstance(source, View) and source.pointer is buffer.pointer:  # a copy that shares its buffer

@@ -4,12 +4,12 @@ from math import gcd
 
 from matrixopt.analysis.shapes import Shapes
 from matrixopt.ir.constants import integer_value, number, poison
-from matrixopt.ir.ops import Shuffle
+from matrixopt.ir.ops import Phi, Shuffle
 from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Constant, Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.kernel.expression import Expression
-from matrixopt.lower.kernel.tiling import Tiling
+from matrixopt.lower.kernel.tiling import Layout
 from matrixopt.lower.matrix.base import Cells, Matrix, flat_cell, whole_columns
 from matrixopt.lower.matrix.computed import Uniform
 from matrixopt.lower.matrix.permute import Lane, power_of_two
@@ -28,6 +28,7 @@ class Operands:
         self.b = b
         self.shapes = shapes
         self.lowered: dict[Value, Expression] = {}
+        self.layouts: dict[Value, Layout] = {}  # of the matrices that loops carry
         self._flat: dict[Value, Value] = {}
 
     def expression(self, value: Value, shape: Shape) -> Expression:
@@ -56,14 +57,14 @@ class Operands:
     def columns(self, value: Value, shape: Shape) -> list[Value]:
         return list(self.matrix(value, shape).read(self.b, whole_columns(shape)))
 
-    def phi_layout(self, shape: Shape, element: Type) -> list[Cells]:
-        """The vectors of a phi: as a product would most likely cut it, with as many whole columns as fit."""
-        lanes = self.b.target.lanes(element)
+    def phi_cells(self, phi: Phi) -> list[Cells]:
+        """The vectors of a phi. Off a cycle they are as a product would most likely cut them."""
+        shape, lanes = self.shapes[phi], self.b.target.lanes(phi.type.element)
         vector = Shape(lanes, 1) if 2 * shape.rows > lanes else Shape(shape.rows, lanes // shape.rows)
-        return Tiling(shape, vector).vectors_of(shape)
+        return self.layouts.get(phi, Layout(vector)).cells(shape)
 
-    def cut_for_phi(self, value: Value, shape: Shape) -> list[Value]:
-        return list(self.matrix(value, shape).read(self.b, self.phi_layout(shape, value.type.element)))
+    def cut_for_phi(self, value: Value, phi: Phi) -> list[Value]:
+        return list(self.matrix(value, self.shapes[phi]).read(self.b, self.phi_cells(phi)))
 
     def flatten_now(self, value: Value) -> None:
         """Make the flat vector once, here, for all the users that have no shape."""

@@ -25,15 +25,14 @@ class VectorPhis:
     def enter(self, phi: Phi) -> Registers:
         """Emit the phis of this matrix, with no incoming values yet."""
         shape, element = self.operands.shapes[phi], phi.type.element
-        layout = self.operands.phi_layout(shape, element)
+        layout = self.operands.phi_cells(phi)
         self._parts[phi] = [Phi(vector_of(len(cells), element), phi.name) for cells in layout]
         return Registers.of_cells(self.b, shape, layout, [self.b.insert(part) for part in self._parts[phi]])
 
     def leave(self, block: Block) -> None:
         """Cut each value that this block hands to a phi, just before its terminator."""
         for phi, position in self._leaving[block].items():
-            shape = self.operands.shapes[phi]
-            self._incoming[phi, block] = self.operands.cut_for_phi(phi.operands[position], shape)
+            self._incoming[phi, block] = self.operands.cut_for_phi(phi.operands[position], phi)
 
     def finish(self, ends: dict[Block, Block]) -> None:
         """`ends` gives the block that now holds each reachable block's terminator."""

@@ -42,6 +42,7 @@ class Costs:
     # Facts: cycles, and sizes.
     latency: int = 4  # of a fused multiply-add
     add_latency: int = 4  # of a floating add
+    shuffle_latency: int = 3
     forwarding_cycles: float = 9  # from a store to a load of the same bytes
     forwarding_width_cycles: float = 1  # more, for each 256 bits
     joining_cycles: float = 13  # the same, where the store is shuffled or overlaps another

@@ -21,6 +21,7 @@ from matrixopt.ir.ops import (
 )
 from matrixopt.ir.values import Instruction, Value, identity
 from matrixopt.policy import Policy
+from matrixopt.transforms.promotion import promote_matrices
 
 _CANDIDATES = 4  # earlier twins to try: the latest are the likeliest to dominate
 _HOISTED_LEVELS = 8  # of element-wise work and loads that may leave a loop with a product
@@ -29,6 +30,7 @@ _HOISTED_LEVELS = 8  # of element-wise work and loads that may leave a loop with
 def reuse_results(function: Function, policy: Policy) -> None:
     if policy.is_strict:  # work must stay on its side of each change of the rounding mode
         return
+    promote_matrices(function, policy)
     _hoist_invariants(function)
     _merge_repeats(function, policy)
 

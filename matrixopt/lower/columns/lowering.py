@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from matrixopt.analysis.shapes import matrix_type
-from matrixopt.ir.ops import Elementwise, Load, Multiply, Store, Transpose
+from matrixopt.ir.ops import Elementwise, Load, Multiply, Phi, Store, Transpose
 from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.lower.columns import instructions
@@ -22,11 +22,11 @@ class _ColumnOperands(Operands):
             return super().columns(value, shape)
         return instructions.split(self.b, self.flatten(value) if value in self.lowered else value, shape)
 
-    def phi_layout(self, shape: Shape, element: Type) -> list[Cells]:
-        return whole_columns(shape)
+    def phi_cells(self, phi: Phi) -> list[Cells]:
+        return whole_columns(self.shapes[phi])
 
-    def cut_for_phi(self, value: Value, shape: Shape) -> list[Value]:
-        return self.columns(value, shape)
+    def cut_for_phi(self, value: Value, phi: Phi) -> list[Value]:
+        return self.columns(value, self.shapes[phi])
 
     def flat_layout(self, shape: Shape, type: Type) -> list[Cells]:
         return (
@@ -44,6 +44,9 @@ class ColumnLowering(Lowering):
             if isinstance(instruction, Transpose) and instruction not in self.homes.deferred:
                 outcome.executed["arithmetic"] += 2 * instruction.shape.size
         return {instruction: replace(outcome, cycles=0) for instruction, outcome in outcomes.items()}
+
+    def lay_out_cycle(self, phi: Phi) -> None:
+        """Every layout is columns."""
 
     def reads_element(self, instruction: Instruction) -> bool:
         """opt takes a subscript from the flat vector."""

@@ -77,6 +77,20 @@ class Tiling:
         return vectors
 
 
+class Layout(NamedTuple):
+    """Which cells share a vector, in a matrix that lives in registers."""
+
+    vector: Shape
+    is_transposed: bool = False  # `vector` is that of the transpose
+    is_flat: bool = False
+
+    def cells(self, shape: Shape) -> list[Cells]:
+        if not self.is_transposed:
+            return Tiling(shape, self.vector, is_flat=self.is_flat).vectors_of(shape)
+        flipped = Layout(self.vector).cells(shape.transposed)
+        return [tuple(cell and (cell[1], cell[0]) for cell in cells) for cells in flipped]
+
+
 def _padded(cells: Sequence[Cell | None], least_width: int = 1) -> Cells:
     padding = power_of_two(max(len(cells), least_width)) - len(cells)
     return (*cells, *[None] * padding)

@@ -6,7 +6,7 @@ from matrixopt.ir.types import Shape
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.kernel.expression import Expression
 from matrixopt.lower.kernel.loop_nest import Assign, LoopNest
-from matrixopt.lower.kernel.tiling import Tiling
+from matrixopt.lower.kernel.tiling import Layout, Tiling
 from matrixopt.lower.matrix.base import Destination, Indices
 from matrixopt.lower.matrix.view import View
 
@@ -32,6 +32,11 @@ class Band:
         return (
             (destination.transposed(), source.transposed()) if self.is_transposed else (destination, source)
         )
+
+    @property
+    def layout(self) -> Layout:
+        """That of the result, if it stays in registers."""
+        return Layout(self.tiling.vector, self.is_transposed, self.is_flattened or self.tiling.is_flat)
 
     def shape(self, whole: Shape) -> Shape:
         """That of `problem`."""

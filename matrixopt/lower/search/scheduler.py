@@ -10,6 +10,7 @@ from matrixopt.ir.values import identity
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.kernel.expression import Expression
 from matrixopt.lower.kernel.loop_nest import Assign
+from matrixopt.lower.kernel.tiling import Layout
 from matrixopt.lower.matrix.base import Destination
 from matrixopt.lower.matrix.registers import Registers, RegisterWriter
 from matrixopt.lower.matrix.view import View
@@ -48,6 +49,16 @@ class Scheduler:
         schedule.run(b, destination, source, self.assign)
         return schedule
 
+    def assign_in_layout(
+        self, b: Emitter, writer: RegisterWriter, source: Expression, layout: Layout
+    ) -> Schedule:
+        """Compute the source into registers, and in this layout if any tiling gives it."""
+        key = b.policy, writer.signature(), source.signature(), layout
+        if key not in self._known:
+            self._known[key] = Search(b, writer, source, False, self.assign).best_in_layout(layout)
+        self._known[key].run(b, writer, source, self.assign)
+        return self._known[key]
+
 
 class _Candidate(NamedTuple):
     cycles: float  # by the estimate
@@ -76,6 +87,10 @@ class Search:
             if estimated <= min(estimates) * _TRUSTED_FACTOR + _MARGIN_CYCLES
         ]
         return min(schedules, key=_by_cycles)
+
+    def best_in_layout(self, layout: Layout) -> Schedule:
+        ranked = [each for each in self.ranked(range(self.source.shape.rows)) if each.band.layout == layout]
+        return self._cheapest(ranked) if ranked else self.best()
 
     def row_splits(self) -> Iterator[list[range]]:
         """All rows together; and a few past the last full vector apart, where they may fill lanes better."""
