@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from bench.toolchain import CLANG, OUTPUT, Flags, Source, link, run, through_clang
+from bench.toolchain import CLANG, OUTPUT, Flags, Source, front_end, link, run, through_clang
 
 FOLDER = OUTPUT / "cache"
 
@@ -31,6 +31,14 @@ def _fill(entry: Path, build: Callable[[Path], object]) -> Path:
             build(Path(scratch, entry.name))
             os.replace(Path(scratch, entry.name), entry)
     return entry
+
+
+def clang_ir(source: Source, flags: Flags) -> Source:
+    """Clang's own passes take many seconds over a matrix with millions of elements."""
+    entry = _fill(
+        _entry(".ll", source, flags), lambda output: output.write_text(front_end(source, flags), "utf-8")
+    )
+    return Source(entry.read_text("utf-8"), "ir")
 
 
 def clang_object(source: Source, flags: Flags) -> Path:

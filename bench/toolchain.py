@@ -113,7 +113,8 @@ def front_end(source: Source, flags: Flags) -> str:
 
 
 def lowered(source: Source, flags: Flags) -> Source:
-    return Source(run(*matrixopt_command(), stdin=front_end(source, flags)), "ir")
+    ir = source.text if source.language == "ir" else front_end(source, flags)
+    return Source(run(*matrixopt_command(), stdin=ir), "ir")
 
 
 def through_clang(source: Source, flags: Flags, output: Path) -> None:

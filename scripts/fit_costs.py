@@ -52,10 +52,14 @@ def time(folder: Path, rounds: int) -> None:
 
 
 @main.command()
+@click.option("--also", multiple=True, metavar="NAME", help="Fit the samples of this folder too.")
 @click.pass_obj
-def fit(folder: Path) -> None:
+def fit(folder: Path, also: tuple[str, ...]) -> None:
     """Print the weights that choose best, and how well they do."""
-    report_fit(Samples.read(folder / TIMED))
+    timed = Samples.read(folder / TIMED)
+    for name in also:
+        timed.samples += Samples.read(folder.with_name(name) / TIMED).samples
+    report_fit(timed)
 
 
 if __name__ == "__main__":

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from bench.cache import batched_libraries, clang_library
+from bench.cache import batched_libraries, clang_ir, clang_library
 from bench.kernels.cases import LARGE_CLASSES, Case
 from bench.kernels.sources import EIGEN_PRELUDE, eigen_function, eigen_symbol, eigen_variants, matrix_source
 from bench.toolchain import (
     CLANG_VARIANTS,
     EIGEN_HEADERS,
     MODES,
+    Source,
     ToolError,
     build_library,
     clang_variants,
@@ -77,13 +78,15 @@ def _build_eigen(cases: Sequence[Case]) -> list[Built]:
     ]
 
 
+def _front_end(cases: Sequence[Case]) -> Source:
+    return clang_ir(matrix_source(cases), MODES[cases[0].mode])
+
+
 def _build_ours(cases: Sequence[Case], folder: Path) -> list[Built]:
     """A batch that fails is built again case by case, to find the one at fault and to keep the rest."""
     first = cases[0]
     try:
-        library = build_library(
-            through_pipeline, matrix_source(cases), MODES[first.mode], folder / first.name
-        )
+        library = build_library(through_pipeline, _front_end(cases), MODES[first.mode], folder / first.name)
     except ToolError as error:
         if len(cases) == 1:
             return [Built(first, OURS, error, first.name)]
@@ -101,10 +104,13 @@ def _batches(cases: Sequence[Case], key: Callable[[Case], Hashable]) -> list[lis
 
 
 def build_all(cases: Sequence[Case], folder: Path | None, with_eigen: bool) -> dict[Case, list[Built]]:
-    """Ours go to `folder`. Without one, only the peers are built."""
+    """Ours go to `folder`. Without one, only the cache is filled."""
+    ours = _batches(cases, lambda case: case.name if case.size_class == "257-2048" else case.mode)
+    if folder is None:
+        in_parallel(_front_end, ours, "running clang's front end")
     for_eigen = [case for case in cases if with_eigen and faces_libraries(case)]
     jobs = [
-        *(partial(_build_ours, batch, folder) for batch in _batches(cases, lambda case: case.mode) if folder),
+        *(partial(_build_ours, batch, folder) for batch in ours if folder),
         *(partial(_build_eigen, batch) for batch in _batches(for_eigen, lambda case: case.element)),
         *(partial(_build_clang, case, variant) for case in cases for variant in _clang_variants(case)),
     ]
