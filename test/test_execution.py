@@ -116,6 +116,26 @@ def test_product_larger_than_the_caches(element, flags, cpu):
     check(b.program, Settings(cpu))
 
 
+@pytest.mark.parametrize("cpu", [HOST_CPUS[0], "native"])
+@pytest.mark.parametrize(("element", "flags"), [(DOUBLE, ""), (FLOAT, "fast"), (I32, "")])
+def test_blocks_of_k_keep_the_order_of_the_sum(element, flags, cpu):
+    """The sums wait in the destination, or in scratch where an epilogue or an overlap forbids that."""
+    b = Builder(exact=bool(flags), signed_zeros=not flags)
+    rows, inner, columns = 70, 4099, 53
+    add = "fadd" if element.is_float else "add"
+
+    def product(right):
+        return b.multiply(load(b, element, rows * inner), right, rows, inner, columns, flags)
+
+    store(b, product(load(b, element, inner * columns)))
+    target = b.buffer(element, rows * columns)
+    total = product(load(b, element, inner * columns))
+    b.store(b.apply(add, b.load(target, rows * columns), total, flags=flags), target)
+    shared = b.buffer(element, inner * columns)
+    b.store(product(b.load(shared, inner * columns)), b.alias(shared.address.buffer, 5))
+    assert check(b.program, Settings(cpu)).count("\ndepth.done") >= 3
+
+
 @pytest.mark.parametrize("settings", [Settings("native"), Settings()], ids=["tuned", "no-target"])
 def test_1024_by_1024_expression_runs_on_a_default_stack(settings):
     """A = (A·B)ᵀ∘(U·V) + Aᵀ, where one temporary alone would fill the stack."""

@@ -8,6 +8,7 @@ from matrixopt.ir.types import Shape, Type
 from matrixopt.ir.values import Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.kernel.product import Product
+from matrixopt.lower.kernel.step import Step
 from matrixopt.lower.matrix.base import Cells, Indices, Matrix
 from matrixopt.lower.matrix.computed import Mapped
 
@@ -81,9 +82,21 @@ class Expression:
     def with_product(self, product: Product) -> "Expression":
         return replace(self, product=product)
 
+    def starting_from_addend(self) -> "Expression":
+        """Where the order is free, C + A·B is a product whose sums start from C."""
+        product = self.product
+        if product is None or product.start or not product.step.may_reorder:
+            return self
+        for sum in self.epilogue.walk():
+            if isinstance(sum, Mapped) and (addend := _addend(sum, product.step)):
+                epilogue = _replaced(self.epilogue, sum, ProductResult(self.shape, product.element))
+                return Expression(epilogue, replace(product, start=addend))
+        return self
+
     def epilogue_on(self, result: Matrix) -> Matrix:
         """The epilogue, with this matrix in the product's place."""
-        return _substituted(self.epilogue, result)
+        [old] = (each for each in self.epilogue.walk() if isinstance(each, ProductResult))
+        return _replaced(self.epilogue, old, result)
 
     def walk(self) -> Iterator[Matrix]:
         """Every matrix in the epilogue and in the factors."""
@@ -96,7 +109,14 @@ class Expression:
         return self.epilogue.signature(), self.product and self.product.signature()
 
 
-def _substituted(matrix: Matrix, result: Matrix) -> Matrix:
-    if isinstance(matrix, Mapped):
-        return matrix.with_operands([_substituted(operand, result) for operand in matrix.operands])
-    return result if isinstance(matrix, ProductResult) else matrix
+def _addend(sum: Mapped, step: Step) -> Matrix | None:
+    """What the operation adds to the product, if it allows all that the product's own additions do."""
+    others = [each for each in sum.operands if not isinstance(each, ProductResult)]
+    is_sum = sum.operation.opcode in ("add", "fadd") and sum.operation.flags >= step.flags
+    return others[0] if is_sum and len(others) == 1 else None
+
+
+def _replaced(matrix: Matrix, old: Matrix, new: Matrix) -> Matrix:
+    if matrix is old:
+        return new
+    return matrix.with_operands([_replaced(operand, old, new) for operand in matrix.operands])

@@ -2,10 +2,16 @@
 
 It goes over blocks of columns, whose part of the right factor stays in cache; within each over panels of
 rows, whose part of the left factor may be packed; and within each of those over the tiles.
+
+A long k is cut into blocks too, so that a packed panel stays in cache. The sums of one block go to memory and
+start the next, so their order is unchanged. If they can wait in the destination, the loop over k stands
+outside the panels, as in BLIS, and also keeps the right factor's part small. Otherwise it stands inside
+each panel, whose sums wait in scratch.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from matrixopt.ir.values import Value
 from matrixopt.lower.emit.emitter import Emitter
@@ -41,13 +47,49 @@ class LoopNest:
             self._across("block", blocks, destination, source, self._block)
 
     def _block(self, destination: Destination, source: Expression) -> None:
+        if self.tiling.depth_block is None:
+            self._down(destination, source, self._panel)
+        elif isinstance(destination, View) and self._can_hold_sums(destination, source):
+            self._by_depth(destination, destination, source, partial(self._down, body=self._panel))
+        else:
+            self._down(destination, source, self._deep_panel)
+
+    def _can_hold_sums(self, destination: View, source: Expression) -> bool:
+        """Nothing follows the product, so nothing can read what the sums overwrite."""
+        if self.tiling.regroup or destination.is_row_major or destination.nontemporal:
+            return False
+        return isinstance(source.starting_from_addend().epilogue, ProductResult)
+
+    def _down(self, destination: Destination, source: Expression, body: _Body) -> None:
         b, columns = self.b, Indices(0, source.shape.columns)
 
         def panel(rows: Indices) -> None:
             with b.scratch_scope():
-                self._panel(destination.window(b, rows, columns), source.window(b, rows, columns))
+                body(destination.window(b, rows, columns), source.window(b, rows, columns))
 
         self._repeat("rows", self.tiling.down(source.shape.rows), panel)
+
+    def _deep_panel(self, destination: Destination, source: Expression) -> None:
+        assert source.product is not None
+        sums = self._room_for(ProductResult(source.shape, source.product.element)).hidden(self.b)
+        self._by_depth(destination, sums, source, self._panel)
+
+    def _by_depth(self, destination: Destination, sums: View, source: Expression, body: _Body) -> None:
+        """The first block of k starts the sums, and the last goes on to the epilogue."""
+        b, source = self.b, source if self.tiling.regroup else source.starting_from_addend()
+        product, size = source.product, self.tiling.depth_block
+        assert product is not None and size is not None
+
+        def add(depth: Indices, start: Matrix | None = sums) -> None:
+            with b.scratch_scope():
+                body(sums, Expression.of_product(replace(product.over(b, depth), start=start)))
+
+        done = (product.depth - 1) // size * size
+        add(Indices(0, size), product.start)
+        if done > size:
+            self._loop("depth", size, Repeat(done // size - 1, size), add)
+        last = replace(product.over(b, Indices(done, product.depth - done)), start=sums)
+        body(destination, source.with_product(last))
 
     def _panel(self, destination: Destination, source: Expression) -> None:
         tiles, product = self.tiling.across(source.shape.columns), source.product
@@ -67,8 +109,11 @@ class LoopNest:
 
     def _tile(self, destination: Destination, source: Expression) -> None:
         """All of a tile is read before any is written, so it may replace what it was made from."""
-        b, tiling, product = self.b, self.tiling, source.product
+        b, tiling = self.b, self.tiling
         cells = tiling.vectors_of(source.shape)
+        if source.product and self._gains_by_addend(source.product, len(cells)):
+            source = source.starting_from_addend()
+        product = source.product
         if product is None:
             vectors = read_in_batches(b, source.matrix, self._computed(cells), tiling.batch, axis=1)
         elif tiling.regroup is None:
@@ -82,6 +127,13 @@ class LoopNest:
             cells = tiling.regroup.vectors_of(epilogue.shape)
             vectors = epilogue.read(b, self._computed(cells))
         destination.write(b, cells, list(vectors))
+
+    def _gains_by_addend(self, product: Product, sums: int) -> bool:
+        """Starting from C saves an addition, but with few sums a repeated C += A·B would wait on all of k."""
+        if self.tiling.regroup or self.tiling.uses_dot_products:
+            return False
+        costs = self.b.target.costs
+        return not product.step.is_slow_to_add or sums >= costs.arithmetic_ports * costs.latency
 
     def _multiply(self, product: Product, cells: list[Cells]) -> Iterator[Value]:
         yield from multiply_tile(self.b, product, self.tiling, self._computed(cells))
@@ -129,8 +181,10 @@ class LoopNest:
         product, tiling = source.product, self.tiling
         if product is not None:
             right = self._pack(product.right) if tiling.packs_right else product.right
-            depth_moves = tiling.unroll is not None
-            left = self._indexable(product.left, rows_move or (depth_moves and not tiling.packs_left))
+            is_blocked = tiling.depth_block is not None
+            depth_moves = is_blocked or tiling.unroll is not None
+            left_moves = rows_move or is_blocked or (depth_moves and not tiling.packs_left)
+            left = self._indexable(product.left, left_moves)
             product = replace(product, left=left, right=self._indexable(right, depth_moves or columns_move))
         return Expression(self._indexable(source.epilogue, rows_move or columns_move), product)
 

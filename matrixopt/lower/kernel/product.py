@@ -28,6 +28,7 @@ class Product:
     left: Matrix
     right: Matrix
     step: Step
+    start: Matrix | None = None  # of the sums; only the loop nest gives one
 
     @property
     def shape(self) -> Shape:
@@ -43,7 +44,8 @@ class Product:
 
     def window(self, b: Emitter, rows: Indices, columns: Indices) -> "Product":
         depth = Indices(0, self.depth)
-        return Product(self.left.window(b, rows, depth), self.right.window(b, depth, columns), self.step)
+        left, right = self.left.window(b, rows, depth), self.right.window(b, depth, columns)
+        return Product(left, right, self.step, self.start and self.start.window(b, rows, columns))
 
     def over(self, b: Emitter, depth: Indices) -> "Product":
         """The terms for this range of k."""
@@ -80,7 +82,10 @@ class _Kernel:
         widths = [len(cells) for cells in self.wanted] * self.tiling.ways
         # Only the last step can read past the matrix, so outside the loop the others need no mask.
         is_ragged = any(None in cells for cells in self.wanted)
-        sums = self.sum_over_depth(widths, [None] * len(widths), peels_last=is_ragged)
+        starts: Sums = list(self.product.start.read(self.b, self.wanted)) if self.product.start else []
+        sums = self.sum_over_depth(
+            widths, starts + [None] * (len(widths) - len(starts)), peels_last=is_ragged
+        )
         for n, cells in enumerate(self.wanted):
             total = self.add_up(sums[n :: len(self.wanted)])
             is_half_empty = not any(cells[len(cells) // 2 :])

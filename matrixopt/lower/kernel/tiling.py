@@ -37,6 +37,7 @@ class Tiling:
     mixes_broadcasts: bool = False  # some are loads and some are shuffles
     packs_left: bool = False  # each panel of rows is first copied to aligned, padded scratch
     packs_right: bool = False
+    depth_block: int | None = None  # the most steps of k in one packed panel
     regroup: "Tiling | None" = None  # cut the sums this way, as memory runs, for what follows the product
 
     def down(self, rows: int) -> list[Repeat]:

@@ -25,6 +25,7 @@ _MOST_BLOCKED_STRIPS = 4  # in a result for which vectors of several columns are
 _LONGEST_BATCH = 16  # steps of k
 _LONG_DEPTH, _LONG_UNROLL = 64, 4  # a right factor beyond the first cache wants more misses in flight
 _LEAST_BLOCK = 1024  # columns: the left factor is packed again for each block
+_PANELS_IN_LEVEL2 = 8  # the rest is for the right factor and the sums, which pass through it
 _LEAST_PANEL_USES = 4  # tiles, for which a large panel is always packed
 _LEAST_STEPS_PER_WAY = 4
 _DOT_PRODUCT_SUMS = 4  # in flight
@@ -104,9 +105,23 @@ def _left_packings(product: Product, vector: Shape, target: Target) -> list[Tili
     packed = replace(_best_tile(product, vector, target, gathers_left=False), packs_left=True)
     if packed.unroll is None:  # LLVM would hoist the whole panel into registers, and spill it
         return [direct]
+    packed = replace(packed, depth_block=_depth_block(product, packed, target))
     # Past the first cache a strided panel misses, which the cost model cannot see.
     is_often_read = product.shape.columns >= _LEAST_PANEL_USES * direct.tile.columns
     return [packed] if is_often_read and _bytes(left) > target.costs.level1_bytes else [direct, packed]
+
+
+def _depth_block(product: Product, tiling: Tiling, target: Target) -> int | None:
+    """Even blocks of k, each of whose panels fits its share of the second cache; or None if all of k does."""
+    if tiling.tile.columns >= product.shape.columns or tiling.vector.columns > 1 or tiling.unroll is None:
+        return None
+    step_bytes = min(tiling.tile.rows, product.shape.rows) * product.left.element.bits // 8 or 1
+    most = max(_LONG_DEPTH, target.costs.level2_bytes // _PANELS_IN_LEVEL2 // step_bytes)
+    if product.depth < 2 * most:  # a little over costs less than the traffic in sums
+        return None
+    blocks = -(-product.depth // most)
+    size = round_up(-(-product.depth // blocks), tiling.unroll)
+    return size if size < product.depth else None
 
 
 def _is_as_good_as_packed(matrix: Matrix, target: Target) -> bool:
