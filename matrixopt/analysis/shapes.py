@@ -16,8 +16,9 @@ from matrixopt.ir.ops import (
     Extract,
     Insert,
     Multiply,
-    Pack,
     Phi,
+    Rearrangement,
+    Repeat,
     Shuffle,
     Store,
     Transpose,
@@ -53,7 +54,7 @@ def operand_shapes(instruction: Instruction, shape: Shape) -> Iterator[tuple[Val
     match instruction:
         case Multiply():
             yield from zip(instruction.operands, instruction.operand_shapes, strict=True)
-        case Transpose() | Pack():
+        case Transpose() | Rearrangement():
             yield instruction.source, instruction.source_shape
         case Shuffle():
             yield from ((each, Shape(each.type.lanes, 1)) for each in instruction.operands[:2])
@@ -93,7 +94,8 @@ class _Propagation:
         self.shapes: Shapes = {}
 
     def from_intrinsics(self) -> None:
-        self._spread([each for each in self.function.instructions() if ops.is_intrinsic(each)])
+        instructions = self.function.instructions()
+        self._spread([each for each in instructions if ops.is_intrinsic(each) or isinstance(each, Repeat)])
 
     def _spread(self, seeds: list[Instruction]) -> None:
         while seeds:
@@ -127,7 +129,10 @@ class _Propagation:
         return [(operand, shape) for operand, shape in pairs if operand in linked]
 
     def _from_operands(self, instruction: Instruction) -> Shape | None:
-        if isinstance(instruction, Multiply | Transpose | Pack | Access) and instruction.shape is not None:
+        if (
+            isinstance(instruction, Multiply | Transpose | Rearrangement | Access)
+            and instruction.shape is not None
+        ):
             return instruction.shape
         if isinstance(instruction, Shuffle):
             return None
@@ -159,7 +164,7 @@ class _Propagation:
             return self.policy.carries_shape(instruction)
         if isinstance(instruction, Phi):
             return not meets_dispatch(instruction)
-        return isinstance(instruction, Multiply | Transpose | Pack)
+        return isinstance(instruction, Multiply | Transpose | Rearrangement)
 
     def _needs_home(self, instruction: Instruction) -> bool:
         """A vector that meets no intrinsic is still a matrix if it is subscripted or far too wide."""

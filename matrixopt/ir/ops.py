@@ -141,20 +141,34 @@ class Transpose(Instruction):
         return self.operands[0]
 
 
-class Pack(Instruction):
-    """Each element holds a `group` of the source's, filled with zeros past its edge. Only lowering has it."""
+class Rearrangement(Instruction):
+    """A matrix's elements in another shape. Lowering makes these and replaces them, so none is printed."""
 
     __match_args__ = ("source",)
 
-    def __init__(self, source: Value, source_shape: Shape, group: Shape) -> None:
-        self.source_shape, self.group = source_shape, group
-        self.shape = source_shape.tiles(group)
-        type = vector_of(self.shape.size, integer(source.type.element.bits * group.size))
-        super().__init__("pack", type, f"pack {typed([source])}", [source])
+    def __init__(self, opcode: str, source: Value, source_shape: Shape, shape: Shape, element: Type) -> None:
+        self.source_shape, self.shape = source_shape, shape
+        super().__init__(opcode, vector_of(shape.size, element), f"{opcode} {typed([source])}", [source])
 
     @property
     def source(self) -> Value:
         return self.operands[0]
+
+
+class Pack(Rearrangement):
+    """Each element holds a `group` of the source's, filled with zeros past its edge."""
+
+    def __init__(self, source: Value, source_shape: Shape, group: Shape) -> None:
+        element = integer(source.type.element.bits * group.size)
+        super().__init__("pack", source, source_shape, source_shape.tiles(group), element)
+        self.group = group
+
+
+class Repeat(Rearrangement):
+    """One column or one row, as often as fills the shape."""
+
+    def __init__(self, source: Value, source_shape: Shape, shape: Shape) -> None:
+        super().__init__("repeat", source, source_shape, shape, source.type.element)
 
 
 class Access(Instruction):

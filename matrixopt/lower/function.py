@@ -18,6 +18,7 @@ from matrixopt.ir.ops import (
     Multiply,
     Pack,
     Phi,
+    Repeat,
     Shuffle,
     Store,
     Transpose,
@@ -292,6 +293,8 @@ class Lowering:
                 return Expression(
                     grouped(operands.matrix(source, instruction.source_shape), instruction.group)
                 )
+            case Repeat(source):
+                return Expression(Spread(operands.matrix(source, instruction.source_shape), shape))
             case DotProduct():
                 return self._dot_product(instruction)
             case Multiply():

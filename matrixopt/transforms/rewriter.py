@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from matrixopt.ir.function import Function, with_suffix
-from matrixopt.ir.ops import Elementwise, Insert, Load, Multiply, Pack, Shuffle, Transpose
+from matrixopt.ir.ops import Elementwise, Insert, Load, Multiply, Rearrangement, Shuffle, Transpose
 from matrixopt.ir.values import Instruction, Value
 
 AnyInstruction = TypeVar("AnyInstruction", bound=Instruction)
@@ -59,7 +59,7 @@ def is_removable(instruction: Instruction) -> bool:
         return instruction.type.lanes > 0 and not instruction.volatile
     if isinstance(instruction, Elementwise):
         return instruction.type.lanes > 0 and not instruction.operation.constraints
-    return isinstance(instruction, Multiply | Transpose | Pack | Insert | Shuffle)
+    return isinstance(instruction, Multiply | Transpose | Rearrangement | Insert | Shuffle)
 
 
 def named_after(value: Value, suffix: str) -> str | None:

@@ -14,11 +14,11 @@ from matrixopt.analysis.clobbers import Clobbers
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import Shapes, is_read_flat
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Elementwise, Load, Multiply, Pack, Phi, Store, Transpose
+from matrixopt.ir.ops import Elementwise, Load, Multiply, Pack, Phi, Rearrangement, Store, Transpose
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.policy import Policy
 
-_Computation = Elementwise | Transpose | Multiply | Pack
+_Computation = Elementwise | Transpose | Multiply | Rearrangement
 _MOST_STREAMED = 4  # rows or columns of a product that packs the other factor as it reads it
 _MAX_GROUP = 24  # instructions in one loop body; more would run out of registers
 
@@ -105,7 +105,7 @@ class Judge:
             return True
         if not user.has_room_for(producer):
             return False
-        if isinstance(user.root, Pack) and producer.product:
+        if isinstance(user.root, Rearrangement) and producer.product:
             return False
         if _is_free_transpose(producer):
             return True

@@ -11,12 +11,13 @@ from matrixopt.analysis.aliasing import Aliasing
 from matrixopt.analysis.flow import Flow
 from matrixopt.analysis.shapes import Shapes, propagate_shapes, subscripted_vectors
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Elementwise, Insert, Multiply, Pack, Phi, Shuffle, Store, Transpose
+from matrixopt.ir.ops import Elementwise, Insert, Multiply, Phi, Rearrangement, Shuffle, Store, Transpose
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.lower.plan.copies import Copier, Copy
+from matrixopt.lower.plan.epilogues import raise_epilogues
 from matrixopt.lower.plan.fusion import Judge
 from matrixopt.lower.plan.shuffles import simplify_shuffles, simplify_subscripts
-from matrixopt.lower.plan.widening import widen_products
+from matrixopt.lower.plan.widening import is_broadcast_from_memory, widen_products
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import erase_unused
 
@@ -36,7 +37,9 @@ class Homes:
         """The operands, looking through deferred work, and whether each lane reads only the same lane."""
         is_in_step &= isinstance(instruction, Elementwise | Copy | Insert | Store)
         for operand in instruction.operands:
-            if operand in self.deferred and isinstance(operand, Elementwise | Multiply | Transpose | Pack):
+            if operand in self.deferred and isinstance(
+                operand, Elementwise | Multiply | Transpose | Rearrangement
+            ):
                 yield from self.leaves(operand, is_in_step)
             else:
                 yield operand, is_in_step
@@ -57,6 +60,7 @@ class Planner:
         in_memory = {each for each in shapes if each.type.lanes and not policy.fits_registers(each.type)}
         subscripted = [each for each in subscripted_vectors(function, policy) if each in shapes]
         in_memory |= _linked_by_updates(subscripted, shapes)
+        in_memory |= {each for each in shapes if is_broadcast_from_memory(each, policy)}
         fusion = self.judge(function, policy, shapes).decide()
         Copier(function, policy, shapes, in_memory).run()
         in_memory -= fusion.deferred
@@ -68,6 +72,7 @@ class Planner:
         """Tidy the function, and give the shapes of what is left."""
         shuffles = [each for each in self.function.instructions() if isinstance(each, Shuffle)]
         simplify_shuffles(shuffles, self.policy)
+        raise_epilogues(self.function)
         widen_products(self.function, self.policy)
         erase_unused(list(propagate_shapes(self.function, self.policy)))
         return propagate_shapes(self.function, self.policy)

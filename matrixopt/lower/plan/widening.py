@@ -26,6 +26,7 @@ from matrixopt.target.dots import Dot
 from matrixopt.transforms.rewriter import Site, erase_unused
 
 _LEAST_BIASED_TERMS = 4096  # in a product that repays the work of a bias
+_MOST_SHUFFLED_VECTORS = 2  # in a right factor that stays in registers
 _TALL = 8  # rows for each column of a result whose left factor is the cheaper to bias
 
 
@@ -73,6 +74,15 @@ def widen_products(function: Function, policy: Policy) -> None:
         if multiply.users and (method := _best_method(multiply, policy)):
             multiply.replace_with(packer.product(multiply, method))
             erase_unused([multiply])
+
+
+def is_broadcast_from_memory(value: Value, policy: Policy) -> bool:
+    """A packed right factor, of which each element would take a shuffle if it stayed in registers."""
+    if not isinstance(value, Pack) or value.type.lanes <= _MOST_SHUFFLED_VECTORS * policy.target.lanes(I32):
+        return False
+    forms = [value, *(each for each in value.users if isinstance(each, Transpose))]
+    is_right = any(isinstance(user, Multiply) and user.right is each for each in forms for user in each.users)
+    return is_right and not policy.target.multiplies_by_lane
 
 
 def _best_method(multiply: Multiply, policy: Policy) -> Method | None:
