@@ -29,9 +29,9 @@ exit:
   ret void
 }
 
-; Only the diagonal is needed, and the sum keeps its order: one add for each trip.
+; Only the diagonal is needed, whose terms repeat, and the sum keeps its order: one add for each trip.
 ; CHECK-LABEL: @ordered_sum(
-; CHECK-COUNT-9: fmul <8 x float>
+; CHECK-COUNT-6: fmul <8 x float>
 ; CHECK-NOT: fmul <8 x float>
 ; CHECK-COUNT-8: fadd <1 x float>
 ; CHECK: {{^}}batch.done:

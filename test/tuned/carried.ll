@@ -6,7 +6,7 @@
 ; CHECK-COUNT-3: phi <4 x double>
 ; CHECK-NOT: shufflevector {{.*}}, <4 x double> %
 ; CHECK: br i1
-define <9 x double> @chain(<9 x double> %start, ptr %p, i64 %n) {
+define void @chain(<9 x double> %start, ptr %p, i64 %n) {
 entry:
   br label %loop
 loop:
@@ -19,7 +19,8 @@ loop:
   %done = icmp eq i64 %next, %n
   br i1 %done, label %exit, label %loop
 exit:
-  ret <9 x double> %new
+  store <9 x double> %new, ptr %p, align 8
+  ret void
 }
 
 ; CHECK-LABEL: @through_memory(
