@@ -1,7 +1,10 @@
 """When a group's trips may run together: it does all its loads first, and then stores record by record.
 
-Two affine records are compared once, before the first group. An indexed record is compared with an affine
-one lane by lane, and with another indexed one for every pair of lanes.
+- Affine and fixed records are compared once, before the first group.
+- An indexed record is compared in each group, by the lowest and the highest byte that its lanes touch.
+- If the other is an indexed record in the same array, that would always fail, so all pairs of lanes are.
+- If a stale read could lead to an access that the source never makes, the lanes are compared one by one,
+  each before the next loads anything.
 """
 
 from collections.abc import Iterable
@@ -12,7 +15,7 @@ from typing import NamedTuple
 from matrixopt.analysis.aliasing import Aliasing, Region
 from matrixopt.batch.accesses import Kind, Record, size_of
 from matrixopt.batch.linear import Linearizer
-from matrixopt.batch.terms import ObstacleError, Read, Term
+from matrixopt.batch.terms import ObstacleError, Read, Term, Variance
 
 
 class Footprint(NamedTuple):
@@ -40,13 +43,30 @@ class Stop(NamedTuple):
     position: int  # among the terms
 
 
+@dataclass(eq=False)
+class Hull:
+    """Indexed footprints in one array, taken as the one range that covers them in a group."""
+
+    footprints: list[Footprint] = field(default_factory=list)
+
+
+class Range(NamedTuple):
+    start: Term
+    size: Term
+
+
 @dataclass
 class Checks:
     conflicts: list[Term] = field(default_factory=list)  # for all the trips that are to be batched
     stops: list[Stop] = field(default_factory=list)
-    pairs: list[tuple[Footprint, Footprint]] = field(
-        default_factory=list
-    )  # an indexed write, an indexed read
+    hulls: dict[tuple[Hull, Hull | Range], None] = field(default_factory=dict)  # that must not meet
+    pairs: list[tuple[Footprint, Footprint]] = field(default_factory=list)  # a write and a read
+    indexed_reads: list[Footprint] = field(default_factory=list)  # that an indexed write may reach
+
+
+def _array_of(record: Record) -> frozenset[Term]:
+    """The part of its address that never changes."""
+    return frozenset(atom for atom, _ in record.form.atoms if atom.variance <= Variance.INVARIANT)
 
 
 class Dependences:
@@ -54,9 +74,15 @@ class Dependences:
         self.linearizer, self.terms, self.aliasing = linearizer, linearizer.terms, aliasing
         self.width, self.trips = width, trips
         self.checks = Checks()
+        self._hulls: dict[object, Hull] = {}
+        self._steering: set[Term] = set()
 
-    def check(self, records: Iterable[Record], needed: set[Term]) -> Checks:
-        """`needed` holds the reads that a group makes ahead of its stores."""
+    def check(self, records: Iterable[Record], needed: set[Term], steering: set[Term]) -> Checks:
+        """`needed` holds the reads that a group makes ahead of its stores.
+
+        `steering` holds those that decide, before any hull is compared, what else is loaded.
+        """
+        self._steering = steering
         reads = [each for record in records for each in self._read_footprints(record, needed)]
         writes = [self._write_footprint(record) for record in records if record.writes]
         for write in writes:
@@ -96,14 +122,26 @@ class Dependences:
         if Kind.INDEXED not in kinds:
             self._compare_affine(write, other, is_read)
         elif kinds == (Kind.INDEXED, Kind.INDEXED):
-            self.checks.pairs.append((write, other))
+            self.checks.indexed_reads.append(other)
+            if _array_of(write.record) == _array_of(other.record):
+                self.checks.pairs.append((write, other))
+            else:
+                self.checks.hulls[self._hull(write, is_read=False), self._hull(other, is_read=True)] = None
         else:
             indexed, affine = (write, other) if kinds[0] is Kind.INDEXED else (other, write)
-            meets = self._meet(
-                self.start(indexed), self.terms.index(indexed.extent), *self._whole_range(affine)
-            )
-            position = indexed.last if indexed.record.writes and indexed is write else indexed.first
-            self.checks.stops.append(Stop(self.terms.both(indexed.condition, meets), position))
+            whole = self._whole_range(affine)
+            if is_read and self._steering.intersection(other.record.reads.values()):
+                meets = self._meet(self._start(indexed), self.terms.index(indexed.extent), *whole)
+                position = indexed.last if indexed is write else indexed.first - 1
+                self.checks.stops.append(Stop(self.terms.both(indexed.condition, meets), position))
+            else:
+                self.checks.hulls[self._hull(indexed, is_read and indexed is other), whole] = None
+
+    def _hull(self, footprint: Footprint, is_read: bool) -> Hull:
+        hull = self._hulls.setdefault((_array_of(footprint.record), is_read), Hull())
+        if footprint not in hull.footprints:
+            hull.footprints.append(footprint)
+        return hull
 
     def _may_alias(self, first: Record, second: Record) -> bool:
         if first.pointer is None or second.pointer is None:
@@ -137,21 +175,21 @@ class Dependences:
         distances = (trips * write.record.form.stride for trips in range(1, self.width))
         return any(offset + distance in written for distance in distances for offset in touched)
 
-    def start(self, footprint: Footprint) -> Term:
+    def _start(self, footprint: Footprint) -> Term:
         return self.terms.binary("add", footprint.record.address, self.terms.index(footprint.low))
 
     def _first_start(self, footprint: Footprint, shift: int = 0) -> Term:
         form = footprint.record.form._replace(constant=footprint.low + shift, stride=0)
         return self.linearizer.as_term(form, self.terms.index_type)
 
-    def _whole_range(self, footprint: Footprint) -> tuple[Term, Term]:
+    def _whole_range(self, footprint: Footprint) -> Range:
         """The lowest address of an affine footprint over all the trips, and the bytes from there."""
         terms, stride, start = self.terms, footprint.record.form.stride, self._first_start(footprint)
         if not stride:
-            return start, terms.index(footprint.extent)
+            return Range(start, terms.index(footprint.extent))
         reach = terms.binary("mul", terms.binary("sub", self.trips, terms.index(1)), terms.index(abs(stride)))
         size = terms.binary("add", reach, terms.index(footprint.extent))
-        return (start if stride > 0 else terms.binary("sub", start, reach)), size
+        return Range(start if stride > 0 else terms.binary("sub", start, reach), size)
 
     def _meet(self, start: Term, size: Term, other_start: Term, other_size: Term) -> Term:
         """Two ranges meet when the start of one lies in a window as long as both."""

@@ -1,16 +1,17 @@
 """Emitting one group of trips: first its checks, then all its work, and its stores last."""
 
 from collections.abc import Callable, Iterable
+from functools import cache, reduce
 
 from matrixopt.batch.accesses import Kind
-from matrixopt.batch.dependences import Footprint, Stop
+from matrixopt.batch.dependences import Footprint, Hull, Range, Stop
 from matrixopt.batch.lanes import Lanes, dense_stride, is_taken_from_vector
 from matrixopt.batch.plan import Plan, Store
 from matrixopt.batch.records import Cutter, Fields, rows_of, runs_of, store_fields, store_row
 from matrixopt.batch.terms import Apply, Called, InnerPhi, Term, Variance
 from matrixopt.batch.trace import InnerLoop
 from matrixopt.ir.constants import lane_mask, number, uniform
-from matrixopt.ir.ops import Phi, branch
+from matrixopt.ir.ops import Operation, Phi, branch
 from matrixopt.ir.types import I1, vector_of
 from matrixopt.ir.values import Block, Constant, Value
 
@@ -27,6 +28,9 @@ def vector_terms(plan: Plan) -> list[Term]:
     found: set[tuple[Term, bool]] = set()
     pending = [(each, True) for each in plan.work()]
     pending += ((each, False) for store in plan.stores for each in (store.record.address, store.condition))
+    pending += (
+        (term, True) for each in plan.compared_footprints() for term in (each.record.address, each.condition)
+    )
     while pending:
         term, is_wanted_as_vector = pending.pop()
         state = term, is_wanted_as_vector or is_taken_from_vector(term)
@@ -49,6 +53,9 @@ class Group:
         plan, lanes = self.plan, self.lanes
         self._test_in_order([each for each in plan.stops if not plan.inner_loop_at(each.position)])
         lanes.has_vectors = True
+        ranges = cache(self._range)
+        for hull, other in plan.hulls:
+            self._give_up_if(self.b.ranges_meet(*ranges(hull), *ranges(other)))
         for write, read in plan.pairs:
             self._give_up_if(self._any_pair_meets(write, read))
         terms, done = vector_terms(plan), 0
@@ -79,6 +86,29 @@ class Group:
         for each in others:
             combined = b.binary("or", combined, each)
         return b.call(I1, f"@llvm.vector.reduce.or.{combined.type.mangled}", [combined])
+
+    def _range(self, bytes: Hull | Range) -> tuple[Value, Value]:
+        """The lowest address, and the size. If no lane makes an access, that is the very last byte."""
+        b, lanes = self.b, self.lanes
+        if isinstance(bytes, Range):
+            return lanes.scalar(bytes.start), lanes.scalar(bytes.size)
+        low = self._extreme("umin", [(each, each.low) for each in bytes.footprints], otherwise=-1)
+        high = self._extreme(
+            "umax", [(each, each.low + each.extent) for each in bytes.footprints], otherwise=0
+        )
+        return low, b.binary("sub", high, low)
+
+    def _extreme(self, kind: str, offsets: list[tuple[Footprint, int]], otherwise: int) -> Value:
+        """The least or greatest address at these offsets, over all lanes that make the access."""
+        b, lanes, type = self.b, self.lanes, vector_of(self.plan.width, self.b.index_type)
+        addresses = []
+        for footprint, offset in offsets:
+            address = b.binary("add", lanes.vector(footprint.record.address), uniform(type, str(offset)))
+            addresses.append(
+                b.select(lanes.vector(footprint.condition), address, uniform(type, str(otherwise)))
+            )
+        combined = reduce(lambda *pair: b.apply(Operation(f"llvm.{kind}", b.index_type), *pair), addresses)
+        return b.call(b.index_type, f"@llvm.vector.reduce.{kind}.{type.mangled}", [combined])
 
     def _any_pair_meets(self, write: Footprint, read: Footprint) -> Value:
         """Whether a lane reads bytes that an earlier one writes, or that it has written itself."""

@@ -83,7 +83,7 @@ class _Batching:
         Rewrite(function, b, cutter, plan, starts).run(entry, header, users or {})
         if b.widest > 256:
             allow_full_width(function.definition, target)
-        checks = len(plan.conflicts) + len(plan.stops) + len(plan.pairs)
+        checks = len(plan.conflicts) + len(plan.stops) + len(plan.hulls) + len(plan.pairs)
         return (
             f"Batched {plan.width} trips to a vector, with {checks} run-time checks: "
             f"about {after:.1f} cycles a trip, against {before:.1f}"

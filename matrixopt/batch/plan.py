@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from matrixopt.analysis.aliasing import Aliasing
 from matrixopt.batch.accesses import Kind, Record
-from matrixopt.batch.dependences import Dependences, Stop
+from matrixopt.batch.dependences import Dependences, Footprint, Hull, Range, Stop
 from matrixopt.batch.sums import Sum, find_sum
 from matrixopt.batch.terms import (
     Apply,
@@ -78,17 +78,20 @@ class Plan:
         self.trip_limits = [self._trips_allowed_by(each) for each in counted]
         self.trips = self._trips_in_whole_groups()
 
-        self.dependences = Dependences(interpreter.linearizer, aliasing, width, self.trips)
-        checks = self.dependences.check(self.records, set(needed_for(self._roots())))
-        self.conflicts, self.pairs = [*self._changed_reloads(), *checks.conflicts], checks.pairs
+        self.hulls: list[tuple[Hull, Hull | Range]] = []
+        needed = needed_for(self._roots())
+        dependences = Dependences(interpreter.linearizer, aliasing, width, self.trips)
+        checks = dependences.check(self.records, set(needed), self._steering(needed))
+        self.conflicts = [*self._changed_reloads(), *checks.conflicts]
+        self.hulls, self.pairs = list(checks.hulls), checks.pairs
         self.stops = sorted([*self.stops, *checks.stops], key=lambda stop: stop.position)
         self.needed = needed_for(self._roots())
-        self._require_sound_order()
+        self._require_sound_order(checks.indexed_reads)
 
     @property
     def may_hand_back(self) -> bool:
         """Whether a group may fail a check of its own, after which batching should be tried again."""
-        return bool(self.stops or self.pairs or self.trace.interpreter.domain_errors)
+        return bool(self.stops or self.hulls or self.pairs or self.trace.interpreter.domain_errors)
 
     def _find_sums(self) -> list[Sum]:
         trace, sums = self.trace, []
@@ -226,20 +229,43 @@ class Plan:
             *(term for inner in self.trace.inner_loops for term in (inner.is_entered, inner.repeats)),
         ]
 
+    def _steering(self, needed: list[Term]) -> set[Term]:
+        """The terms that decide what is loaded before the hulls are compared, and what inner loops load.
+
+        The former are the exits, the addresses of affine records, and indices of indices.
+        """
+        reads = [each for each in needed if isinstance(each, Read)]
+        indexed = {read for each in self.records if each.kind is Kind.INDEXED for read in each.reads.values()}
+        places = [*(term for each in reads for term in each.operands), *self._control()]
+        early_reads = indexed.intersection(needed_for(places))
+        early_reads.update(each for each in reads if each in indexed and self.inner_loop_at(each.position))
+        affine_places = (term for each in reads if each not in indexed for term in each.operands)
+        exits = (stop.condition for stop in self.stops)
+        return set(needed_for([*exits, *self.trip_limits, *affine_places, *early_reads]))
+
+    def compared_footprints(self) -> list[Footprint]:
+        """Those whose addresses each group needs as vectors, for its checks."""
+        hulls = dict.fromkeys(each for pair in self.hulls for each in pair if isinstance(each, Hull))
+        return [
+            *(each for hull in hulls for each in hull.footprints),
+            *(each for pair in self.pairs for each in pair),
+        ]
+
     def _roots(self) -> list[Term]:
         reloads = (self.trace.next_values[phi][0] for phi in self.trace.reloaded)
         finals = (
             term for store in self.final_stores for term in (store.record.address, *store.values.values())
         )
+        ranges = (term for _, other in self.hulls if isinstance(other, Range) for term in other)
         totals = (each.total.operands[0] for each in self.sums)
         afterwards = [each for each in (*finals, *self._results()) if each not in self.final_totals]
-        return [*self.work(), *self._control(), *self.trip_limits, *reloads, *totals, *afterwards]
+        return [*self.work(), *self._control(), *self.trip_limits, *ranges, *reloads, *totals, *afterwards]
 
     def _results(self) -> list[Term]:
         values = self.trace.interpreter.values
         return [term for value in self.results or () for term in values[value]] if self.last_exit else []
 
-    def _require_sound_order(self) -> None:
+    def _require_sound_order(self, indexed_reads: list[Footprint]) -> None:
         """Nothing may be loaded from an address, or be run, on the word of a value that may be stale."""
         if any(each.is_carried for each in self.needed):
             raise ObstacleError("a trip uses the running total of a sum")
@@ -248,11 +274,11 @@ class Plan:
             raise ObstacleError("a local array has a run-time subscript, or outlives the trip")
         addressing = (operand for each in self.needed if isinstance(each, Read) for operand in each.operands)
         steering = set(needed_for([*addressing, *self._control()]))
-        for _, read in self.pairs:
+        for read in indexed_reads:
             if steering.intersection(read.record.reads.values()):
                 raise ObstacleError("an indexed store may change an address or a condition of a later trip")
         checked = [
-            term for pair in self.pairs for each in pair for term in (each.record.address, each.condition)
+            term for each in self.compared_footprints() for term in (each.record.address, each.condition)
         ]
         stops = [stop.condition for stop in self.stops if not self.inner_loop_at(stop.position)]
         for term in needed_for([*stops, *checked]):

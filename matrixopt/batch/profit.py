@@ -21,6 +21,7 @@ from matrixopt.target.isa import SEGMENT_BITS, Target
 
 _CALL_INSTRUCTIONS = 60  # for a function such as `sin`
 _SHARE_TAKEN = 0.5  # of the trips on which a condition is taken to hold
+_INSTRUCTIONS_PER_HULL = 8  # for one comparison, and its share of finding the extremes
 _INSTRUCTIONS_PER_PAIR = 4  # to compare one lane's address with a register of others
 
 
@@ -105,6 +106,7 @@ def cycles_per_lane(plan: Plan, cutter: Cutter, target: Target) -> float:
     work.instructions += (
         width * len(plan.pairs) * _INSTRUCTIONS_PER_PAIR * -(-width * 64 // target.vector_bits)
     )
+    work.instructions += _INSTRUCTIONS_PER_HULL * len(plan.hulls)
     return work.cycles(target.costs) / width
 
 
