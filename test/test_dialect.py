@@ -20,6 +20,10 @@ define internal fastcc void @f(ptr captures(none) %p, <4 x ptr> %each, <4 x i1> 
   %d = call <4 x float> @llvm.experimental.constrained.fmul(<4 x float> %a, <4 x float> %c, \
 metadata !"round.dynamic", metadata !"fpexcept.strict") strictfp
   %e = call <4 x i32> @llvm.x86.sse2.pmadd.wd(<8 x i16> splat (i16 3), <8 x i16> splat (i16 -4))
+  %bytes = call <4 x i32> @llvm.x86.avx512.vpdpbusd.128(<4 x i32> %e, <16 x i8> splat (i8 1), \
+<16 x i8> splat (i8 2))
+  %halves = bitcast <4 x i32> %bytes to <8 x i16>
+  %words = call <4 x i32> @llvm.x86.avx512.vpdpwssd.128(<4 x i32> %e, <8 x i16> %halves, <8 x i16> %halves)
   %g = or disjoint <4 x i32> %b, splat (i32 bitcast (float 1.0 to i32))
   %sum = call i32 @llvm.vector.reduce.add(<4 x i32> %g)
   %pair = call { i32, i1 } @llvm.sadd.with.overflow(i32 %sum, i32 %i)

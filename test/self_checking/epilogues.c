@@ -78,6 +78,20 @@ static int few_columns_is_wrong(void) {
   return 0;
 }
 
+// Two loops update the sums in place, and a third narrows them.
+__attribute__((noinline)) void in_stages(void) {
+  Sums sums = (Left)a * (Right)b;
+  EACH sums[i][j] += by_row[i];
+  EACH_BY_ROWS sums[i][j] >>= 9;
+  EACH bytes[i][j] = clamp(sums[i][j]);
+}
+
+static int in_stages_is_wrong(void) {
+  in_stages();
+  EACH if (bytes[i][j] != clamp((expected(i, j) + by_row[i]) >> 9)) return 1;
+  return 0;
+}
+
 // Each store changes what a later trip loads.
 __attribute__((noinline)) void overlapping(int32_t *out, const int32_t *in) {
   Sums sums = (Left)a * (Right)b;
@@ -100,7 +114,7 @@ int main(void) {
   }
   if (scaled_is_wrong() || transposed_is_wrong() || dequantised_is_wrong() || few_columns_is_wrong())
     return 1;
-  if (uses_counters_is_wrong() || reversed_is_wrong() || overlapping_is_wrong())
+  if (uses_counters_is_wrong() || reversed_is_wrong() || overlapping_is_wrong() || in_stages_is_wrong())
     return 2;
   int8_t kept = bytes[0][5];
   return all_but_one_row_is_wrong() || bytes[0][5] != kept ? 3 : 0;

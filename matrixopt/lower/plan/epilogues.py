@@ -21,6 +21,7 @@ from matrixopt.ir.ops import (
     Address,
     Elementwise,
     Extract,
+    Insert,
     Load,
     Multiply,
     Operation,
@@ -65,7 +66,7 @@ def _subscripts(product: Value) -> Iterator[Extract]:
         for user in pending.pop().users:
             if isinstance(user, Extract):
                 yield user
-            elif isinstance(user, Elementwise | Transpose | Phi) and user not in values:
+            elif isinstance(user, Elementwise | Transpose | Insert | Phi) and user not in values:
                 values.add(user)
                 pending.append(user)
 
@@ -115,7 +116,7 @@ def _replace(function: Function, blocks: list[Block]) -> None:
     )
     try:
         used_after = [each for each in instructions if any(user.block not in inside for user in each.users)]
-        results = {each: code.result(each.type, trace.values[each]) for each in used_after}
+        results = {each: code.result(each.type, trace.values.get(each)) for each in used_after}
         if trace.stores:
             code.store_all(trace)
     except UntraceableError:
