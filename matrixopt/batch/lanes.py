@@ -103,16 +103,22 @@ class Lanes:
                 return b.apply(Operation("ptrtoint", term.type), scalar) if scalar.type is PTR else scalar
             case Apply(operation=operation):
                 return b.apply(operation, *(self.scalar(each, lane) for each in term.operands))
-            case Progression(operands=(start, counter), step=step):
-                advance = b.binary(
-                    "mul", b.resize(self._scalars[counter, 0], term.type), number(term.type, step)
-                )
-                if lane and counter is self.plan.terms.trip:
-                    return b.binary("add", self.scalar(term), number(term.type, lane * step))
-                return b.binary("add", self.scalar(start, lane), advance)
+            case Progression(operands=(start, _)):
+                ahead = number(term.type, lane * self._step_between_lanes(term))
+                if lane and start.variance is not Variance.VARYING:
+                    return b.binary("add", self.scalar(term), ahead)
+                return b.binary("add", b.binary("add", self.scalar(start, lane), self._advance(term)), ahead)
             case Read(operands=(address, condition)):
                 return b.load(term.type, self.pointers(address, condition, term.offset)(lane), 1)
         raise AssertionError(f"{term} has no scalar form")
+
+    def _advance(self, term: Progression) -> Value:
+        """How far it has come from its start, in the first lane."""
+        counter = self._scalars[term.operands[1], 0]
+        return self.b.binary("mul", self.b.resize(counter, term.type), number(term.type, term.step))
+
+    def _step_between_lanes(self, term: Progression) -> int:
+        return term.step if term.operands[1] is self.plan.terms.trip else 0
 
     def pointers(self, address: Term, condition: Term, offset: int) -> Pointers:
         b = self.b
@@ -152,16 +158,16 @@ class Lanes:
                 if operation.opcode == "llvm.abs":  # whose second operand is a flag
                     operands[1] = self.scalar(term.operands[1])
                 return b.apply(operation, *operands)
-            case Progression(operands=(_, counter), step=step) if counter is self.plan.terms.trip:
-                steps = Constant.vector(
+            case Progression(operands=(start, _)):
+                step = self._step_between_lanes(term)
+                ahead = Constant.vector(
                     term.type, (number(term.type, n * step).text for n in range(self.width))
                 )
-                return b.binary("add", b.splat(self.scalar(term), self.width), steps)
-            case Progression(operands=(start, counter), step=step):
-                advance = b.binary(
-                    "mul", b.resize(self._scalars[counter, 0], term.type), number(term.type, step)
+                return b.binary(
+                    "add",
+                    b.binary("add", self.vector(start), ahead),
+                    b.splat(self._advance(term), self.width),
                 )
-                return b.binary("add", self.vector(start), b.splat(advance, self.width))
             case Read():
                 return self._load(term)
         assert isinstance(term, Called)
