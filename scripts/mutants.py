@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
-"""Show that the property test can fail: break a copy of the package, one fault at a time.
+"""Show that the tests that run programs can fail: break a copy of the package, one fault at a time.
 
 usage: scripts/mutants.py [NAME...]      (default: every mutant)
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,12 +15,14 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 TESTS_FAILED = 1  # pytest's exit status
+LOOP_SWEEP = "test/test_loop_overlaps.py"
 
 
 class Mutant(NamedTuple):
     file: str  # in matrixopt/
     old: str  # must occur exactly once
     new: str
+    test: str = "test/test_programs_property.py"
 
 
 MUTANTS = {
@@ -37,6 +40,18 @@ MUTANTS = {
     ),
     "edge-mask": Mutant("lower/matrix/stores.py", "[n < run.length for", "[n <= run.length for"),
     "in-place-update": Mutant("lower/plan/buffers.py", "may_share=value is twin", "may_share=True"),
+    "batch-dependence-test": Mutant(
+        "batch/dependences.py", "return any(offset + ", "return False and any(offset + ", LOOP_SWEEP
+    ),
+    "batch-overlap-check": Mutant(
+        "batch/dependences.py",
+        'return terms.compare("ult", ',
+        'return terms.false or terms.compare("ult", ',
+        LOOP_SWEEP,
+    ),
+    "batch-repeated-indices": Mutant(
+        "batch/dependences.py", "self.checks.pairs.append((write, other))", "pass", LOOP_SWEEP
+    ),
 }
 
 
@@ -54,13 +69,12 @@ def symptom(mutant: Mutant) -> str | None:
     """How a program misbehaved when it ran. An error from the broken package itself proves nothing."""
     with tempfile.TemporaryDirectory() as copy:
         break_copy(Path(copy), mutant)
-        command = [sys.executable, "-m", "pytest", "-x", "-q", "test/test_programs_property.py"]
+        command = [sys.executable, "-m", "pytest", "-x", "-q", mutant.test]
         environment = os.environ | {"PYTHONPATH": copy}
         done = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True, check=False)
-    lines = done.stdout.splitlines()
-    symptoms = [line[2:] for line in lines if line.startswith(("; wrong values", "; execute ended"))]
-    if done.returncode == TESTS_FAILED and symptoms:
-        return f"{symptoms[0]}, {next(line for line in lines if line.endswith('programs run'))}"
+    found = re.search(r"; (wrong values|execute ended.*)", done.stdout)
+    if done.returncode == TESTS_FAILED and found:
+        return ", ".join([found[1], *re.findall(r"\d+ random programs run", done.stdout)])
     if done.returncode:
         sys.exit(f"error: the test failed for another reason\n{done.stdout}{done.stderr}")
     return None

@@ -13,7 +13,7 @@ _FEATURES = {
     "sums": 0.25,
     "inner loops": 0.15,
     "conversions": 0.15,
-    "dependences": 0.1,
+    "dependences": 0.15,
     "exits": 0.1,
     "results": 0.1,
     "oddities": 0.08,  # volatile accesses, calls, run-time subscripts, recurrences, inner counts that vary

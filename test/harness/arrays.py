@@ -62,7 +62,7 @@ class Arrays(Places):
 
     def __init__(self, rng, builder):
         super().__init__(rng, builder)
-        self.overlap = self.pick({0: 6, 0.4: 2, 0.9: 1})
+        self.overlap = self.pick({0: 4, 0.5: 2, 0.9: 2})
         self.noalias = self.pick({0: 4, 0.5: 1, 1: 1})
         self.trips = self._trips()
         self.step = self.pick({1: 16, -1: 3, 2: 1})
