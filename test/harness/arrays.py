@@ -1,6 +1,7 @@
 """A random loop's counter and the arrays of records that it walks, with every way in which they may meet."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +36,7 @@ class Array:
     fields: list[tuple[int, tuple[int, int] | None]]  # (offset, shape), where a scalar has no shape
     access: str = "index"  # or "pointer", "indirect" or "reloaded"
     record: Pointer | None = None  # the present one, once the loop's header has found it
+    look_up: Callable | None = None  # adds the loads that find it, which may be under a condition
 
     @property
     def has_own_pages(self):
@@ -70,6 +72,7 @@ class Arrays(Places):
         self.records = max(self.first, self.first + self.step * self.trips, 0) + 1
         self.counter_type = self.pick({I64: 3, I32: 1})
         self.walks_pointers = self.pick({0: 5, 0.5: 1, 1: 2})
+        self.indirect, self.reloaded = self.pick({(0, 0): 4, (1, 1): 3, (8, 0): 1, (0, 60): 2})  # weights
         self.loop = Repeat(next(builder.numbers))
         self.before, self.header, self.latch = builder.block, [], []
         self.arrays = []
@@ -191,11 +194,15 @@ class Arrays(Places):
         """A pointer to this trip's record."""
         if array.access == "index":
             return self.indexed(array.base, self.position, array.stride)
-        if array.record is None:
-            finders = {"pointer": self._walked, "indirect": self._looked_up, "reloaded": self._reloaded}
+        if array.access == "pointer":
+            array.record = array.record or self._walked(array)
+            return array.record
+        if array.look_up is None:
+            array.look_up = (self._looked_up if array.access == "indirect" else self._reloaded)(array)
+        if array.record is None and self.chance(0.3):
             with self.b.inside(self.header):
-                array.record = finders[array.access](array)
-        return array.record
+                array.record = array.look_up()
+        return array.record or array.look_up()
 
     def neighbour(self, array):
         """A pointer to the record of another trip."""
@@ -224,20 +231,22 @@ class Arrays(Places):
             indices[place] = indices[max(0, place - self.rng.choice(DISTANCES))]
         elif kind == "many repeats":
             indices = self.rng.choices(indices[: self.rng.choice([1, 3, 12])], k=self.records)
-        index = self.widened(self.column(self.pick({I32: 3, I64: 1}), indices))
-        return self.indexed(array.base, index, array.stride)
+        table = self._new_buffer(self.pick({I32: 3, I64: 1}), indices)
+        return lambda: self.indexed(array.base, self.widened(self._entry(table)), array.stride)
 
     def column(self, element, numbers):
         """This trip's number, loaded from an array of these."""
-        base = self._new_buffer(element, numbers)
-        return self.b.load(self.indexed(base, self.position, 1), None)
+        return self._entry(self._new_buffer(element, numbers))
+
+    def _entry(self, table):
+        return self.b.load(self.indexed(table, self.position, 1), None)
 
     # What is reloaded on every trip, as a `std::vector`'s bounds are
 
     def _cell(self, element, store_first, store_later):
         """A pointer to a variable. At times the loop fills an array, which may or may not hold it."""
         cell = self._new_buffer(element, [0] * (self.records + 1), may_be_exclusive=False)
-        if self.chance(0.35):
+        if self.chance(0.15):
             filled = cell
             cell = self._argument(
                 cell.address.buffer, self.rng.choice([self.records, self.rng.randrange(self.records)])
@@ -273,8 +282,12 @@ class Arrays(Places):
             return lambda place: b.emit(None, f"store {pointer}, {place}, align 8", [pointer, place], write)
 
         cell = self._cell(_POINTER_CELL, storing(array.base), storing(other))
-        base = b.emit(b.fresh(array.base), f"load ptr, {cell}, align 8", [cell], read)
-        return self.indexed(base, self.position, array.stride)
+
+        def look_up():
+            base = b.emit(b.fresh(array.base), f"load ptr, {cell}, align 8", [cell], read)
+            return self.indexed(base, self.position, array.stride)
+
+        return look_up
 
     # Memory
 
@@ -338,6 +351,6 @@ class Arrays(Places):
         spare = _SPARE_RECORDS * stride
         base = self._overlapping(element, spare, self.records * stride + spare, distances)
         access = "pointer" if self.chance(self.walks_pointers) else "index"
-        access = self.pick({access: 14, "indirect": 1, "reloaded": 1})
+        access = self.pick({access: 14, "indirect": self.indirect, "reloaded": self.reloaded})
         self.arrays.append(Array(base or self._new_base(element, stride), stride, fields, access))
         return self.arrays[-1]

@@ -225,7 +225,7 @@ class File:
 def _count_batched(text, remarks):
     """The kernels in which a remark says that a loop was batched."""
     lines = text.splitlines()
-    places = map(int, re.findall(r"\.c(?:pp)?:(\d+):\d+: remark: Batched", remarks))
+    places = map(int, re.findall(r":(\d+):\d+: Batched", remarks))
     return len({re.findall(r"void (kernel\d+)", "\n".join(lines[:place]))[-1] for place in places})
 
 
