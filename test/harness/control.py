@@ -19,6 +19,7 @@ class Repeat:
     guard: Value | None = None  # true to enter
     test: Value | None = None
     leaves_if: bool = False  # the result of the test that ends the loop
+    has_pragma: bool = False  # `clang loop vectorize(enable)`
     # The header's phis, the preheader, the body, and the exit's phis.
     blocks: tuple[list, list, list, list] = field(default_factory=lambda: ([], [], [], []))
 
@@ -66,6 +67,9 @@ class Repeat:
             )
         else:
             out.line(f"br {header}")
+        if self.has_pragma:
+            out.lines[-1] += f", !llvm.loop !{n}"
+            out.metadata.append(f'!{n} = distinct !{{!{n}, !{{!"llvm.loop.vectorize.enable", i1 true}}}}\n')
         out.lines[top:top] = [phi.text([(0, entry), (1, out.label)]) for phi in phis]
         out.begin(f"exit{n}")
         out.lines += [phi.text(edges) for phi in results]

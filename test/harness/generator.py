@@ -244,7 +244,11 @@ def _build_array_loop(rng, settings, largest):
     (element,) = rng.choices([FLOAT, DOUBLE, I32, I16, I8, I64], [45, 30, 15, 4, 3, 3])
     flags = _flags(rng, element)
     builder = _builder(rng, settings, flags)
-    ArrayLoop(rng, builder, element, flags, largest).build()
+    loop = ArrayLoop(rng, builder, element, flags, largest)
+    loop.build()
+    # The pragma overrules the cost model. It would also let LLVM's vectoriser reorder a sum.
+    meets_vectoriser = settings.then_o2 or settings.opt_level
+    loop.loop.has_pragma = not meets_vectoriser and rng.random() < 0.6
     trim_buffers(builder.program)
     return builder.program
 

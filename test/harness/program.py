@@ -85,6 +85,7 @@ class Writer:
     def __init__(self, attributes):
         self.attributes = attributes
         self.functions = []
+        self.metadata = []
         self.lines = []
         self.label = None
         self.exits = {}  # a loop's number: the edges that leave it, as (number, label)
@@ -286,7 +287,8 @@ class Program:
             else:
                 globals_.append(f"{pointer.name} = internal global {array} zeroinitializer, align 64\n")
         out.function(f"void @kernel({', '.join(map(self._parameter, self.arguments))})", allocas + self.body)
-        return "\n".join([*globals_, *map(_number_values if self.numbered else str, out.functions)])
+        functions = map(_number_values if self.numbered else str, out.functions)
+        return "\n".join([*globals_, *functions, *out.metadata])
 
     @staticmethod
     def _parameter(value):
