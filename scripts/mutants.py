@@ -32,22 +32,13 @@ MUTANTS = {
         "return True or self._clobbers.intervene(",
     ),
     "overlap-check": Mutant("lower/overlap.py", "if not hazards or ", "if True or "),
-    "batch-dependence": Mutant(
-        "batch/dependences.py", "return any(offset + distance in", "return False and any(offset + distance in"
-    ),
-    "batch-overlap-check": Mutant(
-        "batch/rewrite.py", "for conflict in plan.conflicts:", "for conflict in ():"
-    ),
     "edge-mask": Mutant("lower/matrix/stores.py", "[n < run.length for", "[n <= run.length for"),
     "in-place-update": Mutant("lower/plan/buffers.py", "may_share=value is twin", "may_share=True"),
-    "batch-dependence-test": Mutant(
+    "batch-dependence": Mutant(
         "batch/dependences.py", "return any(offset + ", "return False and any(offset + ", LOOP_SWEEP
     ),
     "batch-overlap-check": Mutant(
-        "batch/dependences.py",
-        'return terms.compare("ult", ',
-        'return terms.false or terms.compare("ult", ',
-        LOOP_SWEEP,
+        "batch/rewrite.py", "for conflict in plan.conflicts:", "for conflict in ():", LOOP_SWEEP
     ),
     "batch-repeated-indices": Mutant(
         "batch/dependences.py", "self.checks.pairs.append((write, other))", "pass", LOOP_SWEEP
