@@ -311,7 +311,9 @@ class Lowering:
 
     def _dot_product(self, product: DotProduct) -> Expression:
         left, right, *offsets = map(self.operands.matrix, product.operands, product.operand_shapes)
-        step = DotStep(I32, dot=product.method.dot, is_swapped=product.method.is_swapped)
+        step = DotStep(
+            product.type.element, product.flags, dot=product.method.dot, is_swapped=product.method.is_swapped
+        )
         result = Expression.of_product(Product(left, right, step))
         for each in offsets:
             spread = Expression(Spread(each, product.shape))

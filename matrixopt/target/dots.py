@@ -1,15 +1,16 @@
-"""The instructions that multiply narrow integers into 32-bit sums, and which CPUs have them.
+"""The instructions that multiply narrow factors into 32-bit sums, and which CPUs have them.
 
-All of them wrap round as `add` and `mul` do. Those that saturate, such as `pmaddubsw`, are left out.
+Those on integers wrap round as `add` and `mul` do; any that saturate, such as `pmaddubsw`, are left out.
+Those on `bfloat` round in their own way, and flush denormals.
 """
 
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from matrixopt.ir.types import I8, Type, integer
+from matrixopt.ir.types import FLOAT, I8, I32, Type, integer, parse_type
 
-I16 = integer(16)
+I16, BFLOAT = integer(16), parse_type("bfloat")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Dot:
     is_signed: tuple[bool, bool]  # each factor
     intrinsics: tuple[tuple[int, str], ...] = ()  # by width in bits; none where LLVM finds the instruction
     accumulates: bool = True  # it also adds the sum so far
+
+    @property
+    def sum(self) -> Type:
+        return FLOAT if self.factor.is_float else I32
 
 
 def _vnni(name: str, factor: Type, is_signed: tuple[bool, bool], *widths: int) -> Dot:
@@ -36,6 +41,8 @@ def _neon_dot(name: str, is_signed: tuple[bool, bool]) -> Dot:
 
 _SIGNED, _UNSIGNED, _MIXED = (True, True), (False, False), (False, True)
 _PMADDWD = ((128, "x86.sse2.pmadd.wd"), (256, "x86.avx2.pmadd.wd"), (512, "x86.avx512.pmaddw.d.512"))
+_DPBF16PS = tuple((bits, f"x86.avx512bf16.dpbf16ps.{bits}") for bits in (128, 256, 512))
+_BFDOT = ((64, "aarch64.neon.bfdot.v2f32.v4bf16"), (128, "aarch64.neon.bfdot.v4f32.v8bf16"))
 
 # With the features that each needs. Of two that take the same factors, the better comes first.
 _INSTRUCTIONS = (
@@ -49,6 +56,8 @@ _INSTRUCTIONS = (
     ("dotprod", _neon_dot("sdot", _SIGNED)),
     ("dotprod", _neon_dot("udot", _UNSIGNED)),
     ("i8mm neon", _neon_dot("usdot", _MIXED)),
+    ("avx512bf16 avx512vl", Dot("vdpbf16ps", BFLOAT, 2, _SIGNED, _DPBF16PS)),
+    ("bf16 neon", Dot("bfdot", BFLOAT, 2, _SIGNED, _BFDOT)),
     ("neon", Dot("smlal", I16, 1, _SIGNED)),
     ("neon", Dot("umlal", I16, 1, _UNSIGNED)),
 )
@@ -69,6 +78,7 @@ _NEEDS = {
     "avx512bw": "avx512f",
     "avx512vl": "avx512f",
     "avx512vnni": "avx512f",
+    "avx512bf16": "avx512bw",
     "neon": "fp-armv8",
     "dotprod": "neon",
     "i8mm": "neon",
@@ -80,6 +90,8 @@ _FEATURES_OF_CPUS = {
     "|(sapphire|emerald|granite|diamond)rapids(-d)?": "avx512vnni avx512vl avx512bw",
     "(alder|raptor|meteor|arrow|lunar|panther)lake(-s)?|gracemont|(sierra|clearwater)forest|grandridge"
     "|(sapphire|emerald|granite|diamond)rapids(-d)?|znver5": "avxvnni",
+    "cooperlake|znver[45]|(sapphire|emerald|granite|diamond)rapids(-d)?": "avx512bf16",
+    "neoverse-(v[123]|n[23])|apple-m[234]": "bf16",
     "skylake-avx512|skx|cannonlake|x86-64-v4": "avx512vl",
     "cortex-(a55|a65|a7[5-8]|x1)(ae|c)?|neoverse-[en]1|apple-(a1[34]|m1)|saphira|tsv110": "dotprod",
     "cortex-(a5[12]0|a71[05]|a72[05]|x[234]|x925)|neoverse-(v[123]|n[23])|apple-(a1[5-8]|m[234])"

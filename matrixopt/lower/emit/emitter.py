@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from matrixopt.ir.builder import LoopBody
-from matrixopt.ir.constants import uniform
+from matrixopt.ir.constants import additive_identity, uniform
 from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import I32, Type, vector_of
 from matrixopt.ir.values import Block, Instruction, Value
@@ -75,7 +75,7 @@ class Emitter(BarrierBuilder):
             return self.multiply_add(first, second, total, frozenset())
         lanes = first.type.lanes
         bits, name = next((each for each in dot.intrinsics if each[0] >= first.type.bits), dot.intrinsics[-1])
-        type = vector_of(bits // I32.bits, I32)
+        type = vector_of(bits // dot.sum.bits, dot.sum)
 
         def piece(vector: Value, start: int) -> Value:
             mask = [n if n < lanes else None for n in range(start, start + type.lanes)]
@@ -85,7 +85,9 @@ class Emitter(BarrierBuilder):
         for start in range(0, lanes, type.lanes):
             arguments = [self.cast(piece(each, start), dot.factor) for each in (first, second)]
             if dot.accumulates:
-                arguments.insert(0, piece(total, start) if total else uniform(type, "0"))
+                arguments.insert(
+                    0, piece(total, start) if total else uniform(type, additive_identity(dot.sum))
+                )
             results.append(self.call(type, f"@llvm.{name}", arguments))
         result = self.fit(self.concatenate(results), lanes)
         return result if dot.accumulates or total is None else self.add(total, result, frozenset())

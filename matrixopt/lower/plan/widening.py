@@ -1,4 +1,4 @@
-"""Products of integers that fit 8 or 16 bits become products of packed factors.
+"""Products of integers that fit 8 or 16 bits, and of `bfloat`, become products of packed factors.
 
     %a = sext <8 x i16> %x to <8 x i32>             %a = pack %x    ; 2x4 of i16 to 2x2 of i32
     %b = sext <8 x i16> %y to <8 x i32>      →      %b = pack %y    ; 4x2 of i16 to 2x2 of i32
@@ -18,11 +18,11 @@ from typing import NamedTuple
 from matrixopt.analysis.ranges import Range, literals, range_of
 from matrixopt.ir.constants import number, uniform
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Elementwise, Multiply, Operation, Pack, Transpose
-from matrixopt.ir.types import I32, I64, Shape, Type, integer, vector_of
+from matrixopt.ir.ops import FAST_MATH, Elementwise, Multiply, Operation, Pack, Transpose
+from matrixopt.ir.types import FLOAT, I32, I64, Shape, Type, integer, vector_of
 from matrixopt.ir.values import HOLE, Constant, Value
 from matrixopt.policy import Policy
-from matrixopt.target.dots import Dot
+from matrixopt.target.dots import BFLOAT, I16, Dot
 from matrixopt.transforms.rewriter import Site, erase_unused
 
 _LEAST_BIASED_TERMS = 4096  # in a product that repays the work of a bias
@@ -51,8 +51,8 @@ class DotProduct(Multiply):
     """
 
     def __init__(self, left: Value, right: Value, shape: Shape, method: Method) -> None:
-        super().__init__(left, right, shape, frozenset())
-        self.type = vector_of(shape.size, I32)
+        super().__init__(left, right, shape, FAST_MATH if method.dot.sum.is_float else frozenset())
+        self.type = vector_of(shape.size, method.dot.sum)
         self.method = method
         self.offset_shapes: list[Shape] = []
 
@@ -86,6 +86,8 @@ def is_broadcast_from_memory(value: Value, policy: Policy) -> bool:
 
 
 def _best_method(multiply: Multiply, policy: Policy) -> Method | None:
+    if multiply.type.element is FLOAT:
+        return _float_method(multiply, policy)
     if multiply.type.element not in (I32, I64) or multiply.depth == 1:
         return None
     left, right = map(range_of, multiply.operands)
@@ -108,12 +110,31 @@ def _best_method(multiply: Multiply, policy: Policy) -> Method | None:
     return min(methods, key=cost, default=None)
 
 
+def _float_method(multiply: Multiply, policy: Policy) -> Method | None:
+    """The instructions neither round as IEEE says nor keep denormals, which only `fast` allows."""
+    is_allowed = multiply.flags >= FAST_MATH and not policy.is_strict and multiply.depth > 1
+    if is_allowed and all(map(_is_extended_bfloat, multiply.operands)):
+        dots = (each for each in policy.target.dots if each.factor is BFLOAT)
+        return next((Method(each, False, (False, False)) for each in dots), None)
+    return None
+
+
+def _is_extended_bfloat(value: Value) -> bool:
+    return (
+        isinstance(value, Elementwise)
+        and value.opcode == "fpext"
+        and value.operands[0].type.element is BFLOAT
+    )
+
+
 def _methods(dots: tuple[Dot, ...], left: Range, right: Range) -> Iterator[Method]:
     both = False, True
     for dot, is_swapped, biases_left, biases_right in product(dots, both, both, both):
         method = Method(dot, is_swapped, (biases_left, biases_right))
         sides = zip((left, right), method.is_signed, method.is_biased, strict=True)
-        if all(each.fits(dot.factor.bits, is_signed != is_biased) for each, is_signed, is_biased in sides):
+        if not dot.factor.is_float and all(
+            each.fits(dot.factor.bits, is_signed != is_biased) for each, is_signed, is_biased in sides
+        ):
             yield method
 
 
@@ -128,6 +149,7 @@ class _Format(NamedTuple):
 class _Packer:
     def __init__(self) -> None:
         self._packed: dict[tuple[Value, Shape, _Format], Value] = {}
+        self._bits: dict[Value, Value] = {}
 
     def product(self, multiply: Multiply, method: Method) -> Value:
         site, dot, (rows, columns) = Site(multiply), method.dot, multiply.shape
@@ -150,6 +172,14 @@ class _Packer:
 
     def _factor(self, site: Site, value: Value, shape: Shape, format: _Format) -> Value:
         """The value, packed. The site is that of one of its users."""
+        if format.factor is BFLOAT:  # its bits are packed as any others
+            assert isinstance(value, Elementwise)
+            if value not in self._bits:
+                assert value.next is not None
+                self._bits[value] = Site(value.next).add(
+                    Elementwise(Operation("bitcast", I16), value.operands)
+                )
+            value, format = self._bits[value], format._replace(factor=I16)
         if numbers := literals(value):
             return _packed_constant(numbers, shape, format)
         if (key := (value, shape, format)) not in self._packed:

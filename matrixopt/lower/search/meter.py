@@ -9,7 +9,7 @@ from math import gcd, prod
 from matrixopt.ir.builder import LoopBody, Mask
 from matrixopt.ir.constants import integer_value
 from matrixopt.ir.ops import INTEGER_DIVISIONS, Operation
-from matrixopt.ir.types import I32, Type, vector_of
+from matrixopt.ir.types import Type, vector_of
 from matrixopt.ir.values import Block, Constant, Instruction, Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.search.shuffle_prices import Pattern, pattern_of
@@ -144,7 +144,7 @@ class Meter(Emitter):
     def dot(self, dot: Dot, first: Value, second: Value, total: Value | None) -> Value:
         """It is counted as a multiply-add or, if it does not accumulate, as two additions."""
         operands = [first, second, total] if total and dot.accumulates else [first, second]
-        result = Instruction("dot", vector_of(first.type.lanes, I32), "", operands)
+        result = Instruction("dot", vector_of(first.type.lanes, dot.sum), "", operands)
         self.insert(result)
         return result if dot.accumulates or total is None else self.add(total, result, frozenset())
 
