@@ -93,12 +93,13 @@ class Accesses:
 
     def write(self, record: Record, offset: int, value: Term, condition: Term) -> None:
         terms = self._terms
-        record.write_order.append((offset, Write(value, condition, terms.count)))
+        position = terms.take_position()
+        record.write_order.append((offset, Write(value, condition, position)))
         if earlier := self._write_at(record, offset, size_of(value)):
             value = terms.select(condition, value, self._as_type(earlier.value, value.type))
             is_covered = terms.implies(condition, earlier.condition)
             condition = earlier.condition if is_covered else terms.either(condition, earlier.condition)
-        record.writes[offset] = Write(value, condition, earlier.position if earlier else terms.count)
+        record.writes[offset] = Write(value, condition, earlier.position if earlier else position)
         if record.kind is Kind.INDEXED:
             self._last_indexed_write = record
 
@@ -132,6 +133,7 @@ class Accesses:
             variance = max(Variance.INVARIANT, record.address.variance, condition.variance)
             read = terms.add(Read(type, (record.address, condition), variance, offset))
             record.reads[offset, condition] = read
+        read.last_position = terms.count
         if size_of(read) != type.bits // 8:
             raise ObstacleError("it accesses the same memory in elements of two sizes")
         if self._accumulated and list(self.records.values()).index(record) in self._accumulated:

@@ -101,11 +101,9 @@ class Dependences:
             if read in needed:
                 by_condition.setdefault(condition, []).append(read)
         for condition, reads in by_condition.items():
-            sizes, positions = (
-                {each.offset: size_of(each) for each in reads},
-                [each.position for each in reads],
-            )
-            yield Footprint(record, sizes, condition, min(positions), max(positions))
+            sizes = {each.offset: size_of(each) for each in reads}
+            first, last = min(each.position for each in reads), max(each.last_position for each in reads)
+            yield Footprint(record, sizes, condition, first, last)
 
     def _write_footprint(self, record: Record) -> Footprint:
         writes = [write for _, write in record.write_order]
@@ -162,11 +160,27 @@ class Dependences:
             nearest = (1 if other.last <= write.first else 0) if is_read else 1 - self.width
             low, high = sorted((nearest * stride, (self.width - 1) * stride))
             reach = self._first_start(other, low), terms.index(high - low + other.extent)
-            self.checks.conflicts.append(
-                self._meet(self._first_start(write), terms.index(write.extent), *reach)
-            )
+            conflict = self._meet(self._first_start(write), terms.index(write.extent), *reach)
+            if is_read and self._may_be_one_record(write, other):
+                are_apart = terms.compare(
+                    "ne", self._first_start(write, -write.low), self._first_start(other, -other.low)
+                )
+                conflict = terms.both(are_apart, conflict)
+            self.checks.conflicts.append(conflict)
         else:
             self.checks.conflicts.append(self._meet(*self._whole_range(write), *self._whole_range(other)))
+
+    def _may_be_one_record(self, write: Footprint, read: Footprint) -> bool:
+        """Whether an update in place is sound: no byte is read after it has been written."""
+        reads = [each for each in read.record.reads.values() if each.offset in read.sizes]
+        for offset, each in write.record.write_order:
+            end = offset + size_of(each.value)
+            if any(
+                later.last_position > each.position and offset - size_of(later) < later.offset < end
+                for later in reads
+            ):
+                return False
+        return not self._meets_other_trip(write, read)
 
     def _meets_other_trip(self, write: Footprint, other: Footprint) -> bool:
         """Whether a later trip of the group touches bytes of the same record that this one writes."""

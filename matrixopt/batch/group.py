@@ -5,9 +5,9 @@ from functools import cache, reduce
 
 from matrixopt.batch.accesses import Kind
 from matrixopt.batch.dependences import Footprint, Hull, Range, Stop
-from matrixopt.batch.lanes import Lanes, dense_stride, is_taken_from_vector
+from matrixopt.batch.lanes import Lanes, is_taken_from_vector
 from matrixopt.batch.plan import Plan, Store
-from matrixopt.batch.records import Cutter, Fields, rows_of, runs_of, store_fields, store_row
+from matrixopt.batch.records import Cutter, rows_of, store_fields, store_row
 from matrixopt.batch.terms import Apply, Called, InnerPhi, Term, Variance
 from matrixopt.batch.trace import InnerLoop
 from matrixopt.ir.constants import lane_mask, number, uniform
@@ -16,11 +16,6 @@ from matrixopt.ir.types import I1, vector_of
 from matrixopt.ir.values import Block, Constant, Value
 
 _FALSE = Constant(I1, "false")
-
-
-def store_runs(plan: Plan, store: Store) -> dict[int, Fields]:
-    types = {offset: value.type for offset, value in store.values.items()}
-    return runs_of(types, plan.width, dense_stride(plan, store.record, store.condition))
 
 
 def vector_terms(plan: Plan) -> list[Term]:
@@ -178,29 +173,22 @@ class Group:
                 self._store_at_once(store)
         self._store_lane_by_lane([each for each in stores if each.record.kind is Kind.INDEXED])
 
-    def _vectors(self, store: Store, start: int, fields: Fields) -> list[Value]:
-        size = fields.element.bits // 8
-        return [self.lanes.vector(store.values[start + n * size]) for n in range(fields.length)]
-
     def _store_at_once(self, store: Store) -> None:
-        for start, fields in store_runs(self.plan, store).items():
-            pointers = self.lanes.pointers(store.record.address, store.condition, start)
-            cut = self._cutter.for_storing(fields).size
-            store_fields(self.b, fields, cut, pointers, self._vectors(store, start, fields))
+        for run in self.lanes.runs.of_store(store):
+            pointers = self.lanes.pointers(run.record.address, run.condition, run.offset)
+            vectors = [self.lanes.vector(each) for each in run.terms.values()]
+            store_fields(self.b, run.fields, self._cutter.for_storing(run.fields).size, pointers, vectors)
 
     def _store_lane_by_lane(self, stores: list[Store]) -> None:
         parts = []
         for store in stores:
-            for start, fields in store_runs(self.plan, store).items():
-                pointers = self.lanes.pointers(store.record.address, store.condition, start)
-                vectors, size = (
-                    self._vectors(store, start, fields),
-                    self._cutter.for_storing(fields).size or 1,
-                )
-                for first in range(0, fields.length, size):
-                    window = range(first, min(first + size, fields.length))
-                    rows = rows_of(self.b, vectors[window.start : window.stop])
-                    parts.append((fields, pointers, window, rows, store.update))
+            for run in self.lanes.runs.of_store(store):
+                pointers = self.lanes.pointers(run.record.address, run.condition, run.offset)
+                size = self._cutter.for_storing(run.fields).size or 1
+                for first in range(0, run.fields.length, size):
+                    window = range(first, min(first + size, run.fields.length))
+                    rows = rows_of(self.b, [self.lanes.vector(run.terms[at]) for at in window])
+                    parts.append((run.fields, pointers, window, rows, store.update))
         for lane in range(self.plan.width):
             for fields, pointers, window, rows, update in parts:
                 store_row(self.b, fields, pointers, lane, window, next(rows), update)

@@ -2,49 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import NamedTuple
 
-from matrixopt.batch.accesses import Kind, Record
 from matrixopt.batch.plan import Plan
-from matrixopt.batch.records import Cutter, Fields, Pointers, load_window, runs_of, windows
+from matrixopt.batch.records import Cutter, Pointers, load_window, windows
+from matrixopt.batch.runs import Runs
 from matrixopt.batch.terms import Apply, Called, InnerPhi, Known, Progression, Read, Term, Variance
 from matrixopt.ir.constants import number, poison, uniform
 from matrixopt.ir.ops import Call, Operation
 from matrixopt.ir.types import I1, I8, PTR, vector_of
 from matrixopt.ir.values import Constant, Value
 from matrixopt.lower.emit.emitter import Emitter
-
-
-class Run(NamedTuple):
-    """Fields of a record that are read on one condition."""
-
-    record: Record
-    condition: Term
-    offset: int
-    fields: Fields
-    reads: dict[int, Read]  # those that are needed, by their number among the fields
-
-
-def read_runs(plan: Plan) -> Iterable[Run]:
-    needed = set(plan.needed)
-    for record in plan.records:
-        for condition in dict.fromkeys(condition for _, condition in record.reads):
-            reads = {at: read for (at, its), read in record.reads.items() if its is condition}
-            types = {at: read.type for at, read in reads.items()}
-            for start, fields in runs_of(types, plan.width, dense_stride(plan, record, condition)).items():
-                run = [reads[start + n * fields.element.bits // 8] for n in range(fields.length)]
-                wanted = {
-                    n: read
-                    for n, read in enumerate(run)
-                    if read in needed and read.variance is Variance.VARYING
-                }
-                if wanted:
-                    yield Run(record, condition, start, fields, wanted)
-
-
-def dense_stride(plan: Plan, record: Record, condition: Term) -> int | None:
-    """The length that fields must have to fill the memory from one lane's record to the next."""
-    return record.form.stride if record.kind is Kind.AFFINE and condition is plan.terms.true else None
 
 
 def is_taken_from_vector(term: Term) -> bool:
@@ -63,7 +30,8 @@ class Lanes:
         self.has_vectors = False  # until the stops are past, a lane's loads may not be real
         self._scalars: dict[tuple[Term, int], Value] = {}
         self._cutter, self._nowhere = cutter, nowhere
-        self._runs = {read: run for run in read_runs(plan) for read in run.reads.values()}
+        self.runs = Runs(plan)
+        self._places = {read: (run, n) for run in self.runs.loads for n, read in run.terms.items()}
 
     def start_group(self, trip: Value) -> None:
         """Forget all that is not invariant."""
@@ -174,14 +142,13 @@ class Lanes:
         return self._call_each_lane(term)
 
     def _load(self, read: Read) -> Value:
-        run = self._runs[read]
-        cut = self._cutter.for_loading(run.fields, list(run.reads)).size
-        position = (read.offset - run.offset) * 8 // read.type.bits
-        window = next(each for each in windows(run.fields, cut, list(run.reads)) if position in each)
+        run, position = self._places[read]
+        cut = self._cutter.for_loading(run.fields, list(run.terms)).size
+        window = next(each for each in windows(run.fields, cut, list(run.terms)) if position in each)
         pointers = self.pointers(run.record.address, run.condition, run.offset)
         for at, vector in zip(window, load_window(self.b, run.fields, cut, pointers, window), strict=True):
-            if at in run.reads:
-                self.vectors.setdefault(run.reads[at], vector)
+            if at in run.terms:
+                self.vectors.setdefault(run.terms[at], vector)
         return self.vectors[read]
 
     def _call_each_lane(self, called: Called) -> Value:

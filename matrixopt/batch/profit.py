@@ -5,10 +5,10 @@ Both are rough counts of the work on each kind of port, priced by the CPU's `Cos
 
 from math import log2
 
-from matrixopt.batch.group import store_runs, vector_terms
-from matrixopt.batch.lanes import read_runs
+from matrixopt.batch.group import vector_terms
 from matrixopt.batch.plan import Plan
 from matrixopt.batch.records import Cutter
+from matrixopt.batch.runs import Runs
 from matrixopt.batch.terms import Apply, Called, Counter, Progression, Term, Variance, needed_for
 from matrixopt.batch.totals import Accumulator, accumulators
 from matrixopt.batch.trace import Trace
@@ -16,7 +16,7 @@ from matrixopt.ir.ops import INTEGER_DIVISIONS, Access, Call, Elementwise, Multi
 from matrixopt.ir.types import Type
 from matrixopt.ir.values import Instruction
 from matrixopt.lower.matrix.permute import power_of_two
-from matrixopt.lower.search.work import Work
+from matrixopt.lower.search.work import Lifetimes, Work
 from matrixopt.target.isa import SEGMENT_BITS, Target
 
 _CALL_INSTRUCTIONS = 60  # for a function such as `sin`
@@ -32,7 +32,10 @@ def cycles_per_trip(trace: Trace, target: Target) -> float:
         results = trace.interpreter.values[instruction]
         if isinstance(instruction, Store) or any(each.variance > Variance.INVARIANT for each in results):
             _count_original(always if condition is trace.terms.true else sometimes, instruction, target)
-    return always.cycles(target.costs) + _SHARE_TAKEN * sometimes.cycles(target.costs)
+    cycles = always.cycles(target.costs) + _SHARE_TAKEN * sometimes.cycles(target.costs)
+    products = (each for each, _ in trace.interpreter.executed if isinstance(each, Multiply))
+    fills_vectors = any(each.shape.rows >= target.lanes(each.type.element) // 2 > 2 for each in products)
+    return cycles if fills_vectors else cycles * target.costs.ragged_loop_factor
 
 
 def _count_original(work: Work, instruction: Instruction, target: Target) -> None:
@@ -59,7 +62,10 @@ def _count_product(work: Work, product: Multiply, target: Target) -> None:
     steps = product.depth * strips * broadcasts * (1 if is_fused else 2)
     work.arithmetic += steps
     work.instructions += steps
-    _count_shuffles(work, product.depth * (broadcasts + strips) // 2 + broadcasts)
+    if rows < lanes:
+        _count_shuffles(work, product.depth * (broadcasts + strips) // 2 + broadcasts)
+    else:  # its broadcasts are loads
+        work.loads += product.depth * broadcasts
 
 
 def _count_shuffles(work: Work, count: int) -> None:
@@ -89,25 +95,37 @@ def cycles_per_lane(plan: Plan, cutter: Cutter, target: Target) -> float:
             _count_arithmetic(work, term.operation.opcode, element, width, target)
         elif isinstance(term, Called):
             work.instructions += width * (_CALL_INSTRUCTIONS + 2 * len(term.operands) + 2)
-    as_vectors = set(terms)
-    runs = [run for run in read_runs(plan) if as_vectors.intersection(run.reads.values())]
-    transposes = [cutter.for_loading(run.fields, list(run.reads)).work for run in runs]
-    transposes += (
-        cutter.for_storing(each).work for store in plan.stores for each in store_runs(plan, store).values()
-    )
+    runs, as_vectors = Runs(plan), set(terms)
+    loads = [run for run in runs.loads if as_vectors.intersection(run.terms.values())]
+    stores = [run for store in plan.stores for run in runs.of_store(store)]
+    transposes = [cutter.for_loading(run.fields, list(run.terms)).work for run in loads]
+    transposes += (cutter.for_storing(run.fields).work for run in stores)
     for each in transposes:
         work.include(each)
     for accumulator in accumulators(plan):
         _count_sums(work, accumulator, width)
-    places = [(each.record.address, each.condition) for each in runs]
-    places += ((each.record.address, each.condition) for each in plan.stores)
+    places = [(run.record.address, run.condition) for run in (*loads, *stores)]
     lane_by_lane = [*(each for place in places for each in place), *(stop.condition for stop in plan.stops)]
     work.instructions += width * (_scalar_steps(lane_by_lane) + len(plan.stops))
     work.instructions += (
         width * len(plan.pairs) * _INSTRUCTIONS_PER_PAIR * -(-width * 64 // target.vector_bits)
     )
+    if (live := _most_live(terms)) > target.registers:  # this share of the results goes through memory
+        spilled = len(terms) * (live - target.registers) // live
+        work.loads += spilled
+        work.instructions += spilled
     work.instructions += _INSTRUCTIONS_PER_HULL * len(plan.hulls)
     return work.cycles(target.costs) / width
+
+
+def _most_live(terms: list[Term]) -> int:
+    lifetimes = Lifetimes()
+    for time, term in enumerate(terms):
+        lifetimes.define(term, time)
+        for operand in term.operands:
+            if operand.variance is Variance.VARYING:
+                lifetimes.use(operand, time)
+    return lifetimes.most_live()
 
 
 def _count_sums(work: Work, accumulator: Accumulator, width: int) -> None:

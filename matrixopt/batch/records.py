@@ -4,7 +4,7 @@ The records of a group are taken as a matrix with one column for each lane, so t
 and shuffle network serve here too. There are several ways to cut it, and the meter chooses.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -172,15 +172,3 @@ class Cutter:
     def _metered(self, emit: Callable[[Meter, int | None], None], size: int | None) -> Cut:
         emit(meter := Meter(self._b), size)
         return Cut(size, meter.finish())
-
-
-def runs_of(types: Mapping[int, Type], width: int, dense_stride: int | None) -> dict[int, Fields]:
-    """The runs of elements of one type, by the offset of the first. `types` is by offset too."""
-    runs: dict[int, Fields] = {}
-    start, end, length = None, 0, 0
-    for offset, type in sorted(types.items()):
-        if start is None or offset != end or type is not runs[start].element:
-            start, length = offset, 0
-        end, length = offset + type.bits // 8, length + 1
-        runs[start] = Fields(type, length, width, are_dense=end - start == dense_stride)
-    return runs

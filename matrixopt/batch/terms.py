@@ -97,6 +97,7 @@ class Read(Term):
     """Operands: the address of a record, and the condition on which it is read."""
 
     offset: int
+    last_position: int = 0  # among the terms, of the last load that it stands for
 
 
 @dataclass(eq=False)
@@ -135,6 +136,11 @@ class Terms:
         term.is_carried = isinstance(term, Carried) or any(each.is_carried for each in term.operands)
         return term
 
+    def take_position(self) -> int:
+        """For an event that makes no term. All that follows it has a greater position."""
+        self.count += 1
+        return self.count - 1
+
     def type_of(self, value: Value) -> Type:
         """That of the terms for its elements."""
         element = value.type.element
@@ -166,11 +172,14 @@ class Terms:
     def apply(self, operation: Operation, *operands: Term) -> Term:
         if (simpler := self._simplified(operation, operands)) is not None:
             return simpler
-        if operation.opcode in _COMMUTATIVE:  # constants last, and otherwise in one order
-            first, second = sorted(operands[:2], key=lambda each: (not each.variance, each.position))
-            operands = (first, second, *operands[2:])
+        operands = _in_one_order(operation, operands)
         variance = max(Variance.INVARIANT, *(each.variance for each in operands))
         return self.add(Apply(operation.element, operands, variance, operation), (operation, operands))
+
+    def find(self, operation: Operation, *operands: Term) -> Term | None:
+        """The term for this operation, if it has been made."""
+        found: Term | None = self._known.get((operation, _in_one_order(operation, operands)))
+        return found
 
     def binary(self, opcode: str, left: Term, right: Term) -> Term:
         return self.apply(Operation(opcode, left.type), left, right)
@@ -238,6 +247,14 @@ class Terms:
         is_alike_unsigned = opcode in ("sdiv", "srem", "ashr", "llvm.smin", "llvm.smax") and numbers == signed
         fold = _FOLDS.get(_as_unsigned(opcode) if is_alike_unsigned else opcode)
         return self.integer(type, fold(*numbers)) if fold else None
+
+
+def _in_one_order(operation: Operation, operands: tuple[Term, ...]) -> tuple[Term, ...]:
+    """Operands that may change places go with a constant last, and otherwise the older first."""
+    if operation.opcode not in _COMMUTATIVE:
+        return operands
+    first, second = sorted(operands[:2], key=lambda each: (each.variance is Variance.CONSTANT, each.position))
+    return first, second, *operands[2:]
 
 
 def _as_unsigned(opcode: str) -> str:

@@ -88,6 +88,7 @@ class Costs:
     regroup_cycles: float = 1.5
     # Factors.
     mixed_broadcast_factor: float = 0.75  # on a tile's time
+    ragged_loop_factor: float = 1.4  # on the count for a loop of matrices that fill no vector
     transposed_product_factor: int = 2  # on the multiplies of a product whose lanes run along its rows
 
     def arithmetic_slots(self, bits: int) -> float:
@@ -180,7 +181,24 @@ ZEN_5 = replace(
     level1_bytes=48 << 10,
     level2_bytes=1 << 20,
     block_shuffle_slots=0.75,
-    shuffle_cycles=0,
+    permute_slots=2.14,
+    shuffle_weight=0.462,
+    wide_shuffle_weight=1.087,
+    load_weight=0.636,
+    store_weight=0.189,
+    store_port_weight=0,
+    arithmetic_weight=0.736,
+    contention=4.6,
+    instruction_cycles=0.049,
+    shuffle_cycles=0.075,
+    store_cycles=0.231,
+    index_vector_cycles=0,
+    spill_cycles=2.125,
+    loop_cycles=2.14,
+    upper_halves_cycles=0.693,
+    overlap_check_cycles=1.84,
+    exposed_chain_share=0.255,
+    exposed_wait_share=0.234,
 )
 
 # For code that must run well on either vendor. Shuffles are what they differ in most, so a small charge
