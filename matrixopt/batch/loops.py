@@ -22,7 +22,7 @@ from matrixopt.lower.emit.frame import Frame
 from matrixopt.policy import Policy, allow_full_width
 
 _LARGEST_MATRIX = 12 * 12  # elements: a larger one fills vectors by itself
-_LEAST_SPEED_UP = 1.15  # by the estimate, for which the code and the checks are worth it
+_LEAST_SPEED_UP = 1.2  # by the estimate, for which the code and the checks are worth it
 _FEWEST_LANES = 2
 
 

@@ -14,12 +14,14 @@ from matrixopt.batch.totals import Accumulator, accumulators
 from matrixopt.batch.trace import Trace
 from matrixopt.ir.ops import INTEGER_DIVISIONS, Access, Call, Elementwise, Multiply, Store, Transpose
 from matrixopt.ir.types import Type
-from matrixopt.ir.values import Instruction
+from matrixopt.ir.values import Instruction, Value
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.lower.search.work import Lifetimes, Work
+from matrixopt.target.costs import Costs
 from matrixopt.target.isa import SEGMENT_BITS, Target
 
 _CALL_INSTRUCTIONS = 60  # for a function such as `sin`
+_FEW_LANES = 4
 _SHARE_TAKEN = 0.5  # of the trips on which a condition is taken to hold
 _INSTRUCTIONS_PER_HULL = 8  # for one comparison, and its share of finding the extremes
 _INSTRUCTIONS_PER_PAIR = 4  # to compare one lane's address with a register of others
@@ -34,8 +36,35 @@ def cycles_per_trip(trace: Trace, target: Target) -> float:
             _count_original(always if condition is trace.terms.true else sometimes, instruction, target)
     cycles = always.cycles(target.costs) + _SHARE_TAKEN * sometimes.cycles(target.costs)
     products = (each for each, _ in trace.interpreter.executed if isinstance(each, Multiply))
-    fills_vectors = any(each.shape.rows >= target.lanes(each.type.element) // 2 > 2 for each in products)
-    return cycles if fills_vectors else cycles * target.costs.ragged_loop_factor
+    if not any(_fills_vectors(each, target) for each in products):
+        cycles *= target.costs.ragged_loop_factor
+    instructions = always.instructions + sometimes.instructions
+    trips_in_flight = max(1, target.costs.window_instructions / max(1, instructions))
+    return max(cycles, _longest_chain(trace, target.costs) / trips_in_flight)
+
+
+def _fills_vectors(product: Multiply, target: Target) -> bool:
+    """By its columns, each of which is at least half a wide vector, or as a whole."""
+    lanes = target.lanes(product.type.element)
+    has_long_columns = lanes > _FEW_LANES and product.shape.rows >= lanes // 2
+    return has_long_columns or (target.permutes_freely and product.shape.size == lanes)
+
+
+def _longest_chain(trace: Trace, costs: Costs) -> float:
+    """The cycles along the longest path of dependent work in one trip."""
+    ready_at: dict[Value, float] = {}
+    for instruction, _ in trace.interpreter.executed:
+        start = max((ready_at.get(each, 0) for each in instruction.operands), default=0)
+        ready_at[instruction] = start + _latency(instruction, costs)
+    return max(ready_at.values(), default=0)
+
+
+def _latency(instruction: Instruction, costs: Costs) -> float:
+    if isinstance(instruction, Multiply) and instruction.type.element.is_float:
+        return instruction.depth * costs.latency + costs.shuffle_latency
+    if isinstance(instruction, Elementwise) and instruction.type.element.is_float:
+        return costs.divide_latency if instruction.opcode in ("fdiv", "llvm.sqrt") else costs.add_latency
+    return 0
 
 
 def _count_original(work: Work, instruction: Instruction, target: Target) -> None:
@@ -115,7 +144,9 @@ def cycles_per_lane(plan: Plan, cutter: Cutter, target: Target) -> float:
         work.loads += spilled
         work.instructions += spilled
     work.instructions += _INSTRUCTIONS_PER_HULL * len(plan.hulls)
-    return work.cycles(target.costs) / width
+    cycles = work.cycles(target.costs) / width
+    is_long = work.instructions > target.costs.decoded_instructions
+    return cycles * target.costs.undecoded_loop_factor if is_long else cycles
 
 
 def _most_live(terms: list[Term]) -> int:

@@ -43,12 +43,15 @@ class Costs:
     latency: int = 4  # of a fused multiply-add
     add_latency: int = 4  # of a floating add
     shuffle_latency: int = 3
+    divide_latency: int = 14  # also of a square root
     forwarding_cycles: float = 9  # from a store to a load of the same bytes
     forwarding_width_cycles: float = 1  # more, for each 256 bits
     joining_cycles: float = 13  # the same, where the store is shuffled or overlaps another
     stall_cycles: float = 26  # the same, where the store is masked
     level1_bytes: int = 32 << 10
     level2_bytes: int = 256 << 10
+    window_instructions: int = 256  # among which the core finds independent vector work
+    decoded_instructions: int = 4096  # in the longest loop that runs from the cache of decoded ones
 
     # Weights: cycles for each slot on a port that is the bottleneck. They are under 1 because the charges
     # for contention and for each instruction add the rest back.
@@ -89,6 +92,7 @@ class Costs:
     # Factors.
     mixed_broadcast_factor: float = 0.75  # on a tile's time
     ragged_loop_factor: float = 1.4  # on the count for a loop of matrices that fill no vector
+    undecoded_loop_factor: float = 1.5  # on the count for a longer loop than that cache holds
     transposed_product_factor: int = 2  # on the multiplies of a product whose lanes run along its rows
 
     def arithmetic_slots(self, bits: int) -> float:

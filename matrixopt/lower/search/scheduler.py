@@ -133,7 +133,7 @@ class Search:
         return min(map(self.refined, (best, *rivals)), key=_by_cycles)
 
     def _likely(self, ranked: list[_Candidate]) -> list[Band]:
-        """Those that the estimate cannot tell from the best."""
+        """The candidates whose estimates are so near the best that only the meter can rank them."""
         least = next((each.cycles for each in ranked if each.cycles), 0)
         product = self.source.product
         is_doubted = least < _TINY_CYCLES or (product is not None and product.depth <= _SHALLOW_DEPTH)
@@ -164,7 +164,7 @@ class Search:
             meter.finish(),
             self._needs_overlap_check(band),
             _columns_to_unpack(band, self.source.shape) if is_unpacked else 0,
-            self._wait_for_stores(band, meter) if _is_update(self.destination, self.source) else 0,
+            self._wait_for_stores(band, meter),
         )
 
     def priced(self, band: Band) -> Schedule:
@@ -176,9 +176,21 @@ class Search:
         is_one_tile = len(band.rows) == shape.rows and Schedule((band,)).is_one_tile(shape)
         return self.may_overlap and not is_one_tile and band.rows.start == 0
 
+    def _reloads_elements_of_wide_store(self, band: Band) -> bool:
+        """A packed right factor goes to scratch several columns at a time, and comes back by element."""
+        product = band.problem(self.b, self.destination, self.source)[1].product
+        if not (product and band.tiling.packs_right and band.tiling.vector.columns == 1):
+            return False
+        lanes = self.b.target.lanes(product.element)
+        return product.depth < lanes and lanes % product.depth == 0 and product.right.shape.size >= lanes
+
     def _wait_for_stores(self, band: Band, meter: Meter) -> float:
-        """The cycles until this update's stores reach the loads of the next one."""
+        """The cycles until stores reach the loads that need them: of a packed factor, or the next update."""
         costs, stores = self.b.target.costs, band.tiling.regroup or band.tiling
+        if self._reloads_elements_of_wide_store(band):
+            return costs.stall_cycles
+        if not _is_update(self.destination, self.source):
+            return 0
         if meter.has_masked_store:
             return costs.stall_cycles
         if stores.whole_remainder != 0:
@@ -200,7 +212,7 @@ def _is_update(destination: Destination, source: Expression) -> bool:
 
 
 def _columns_to_unpack(band: Band, whole: Shape) -> int:
-    """Those that do not start a vector of their own, so that the next operation must shuffle them out."""
+    """How many columns of the result share a vector, so that the next operation must shuffle them out."""
     tiling, shape = band.tiling, band.shape(whole)
     if band.is_transposed:
         return 0 if whole.is_vector else whole.columns

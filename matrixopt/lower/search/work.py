@@ -91,7 +91,7 @@ class Bill(NamedTuple):
     work: Work
     checks_overlap: bool
     columns_to_unpack: int
-    wait: float  # cycles until an update's stores reach the loads of the next one, or 0
+    wait: float  # cycles until its stores reach the loads that follow at once, or 0
 
     def cycles(self, costs: Costs) -> float:
         cycles = self.work.cycles(costs) + costs.overlap_check_cycles * self.checks_overlap
