@@ -175,7 +175,7 @@ class Group:
 
     def _store_at_once(self, store: Store) -> None:
         for run in self.lanes.runs.of_store(store):
-            pointers = self.lanes.pointers(run.record.address, run.condition, run.offset)
+            pointers = self.lanes.pointers_to(run)
             vectors = [self.lanes.vector(each) for each in run.terms.values()]
             store_fields(self.b, run.fields, self._cutter.for_storing(run.fields).size, pointers, vectors)
 
@@ -183,7 +183,7 @@ class Group:
         parts = []
         for store in stores:
             for run in self.lanes.runs.of_store(store):
-                pointers = self.lanes.pointers(run.record.address, run.condition, run.offset)
+                pointers = self.lanes.pointers_to(run)
                 size = self._cutter.for_storing(run.fields).size or 1
                 for first in range(0, run.fields.length, size):
                     window = range(first, min(first + size, run.fields.length))

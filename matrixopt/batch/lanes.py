@@ -5,7 +5,7 @@ from functools import cache
 
 from matrixopt.batch.plan import Plan
 from matrixopt.batch.records import Cutter, Pointers, load_window, windows
-from matrixopt.batch.runs import Runs
+from matrixopt.batch.runs import Run, Runs
 from matrixopt.batch.terms import Apply, Called, InnerPhi, Known, Progression, Read, Term, Variance
 from matrixopt.ir.constants import number, poison, uniform
 from matrixopt.ir.ops import Call, Operation
@@ -88,6 +88,15 @@ class Lanes:
     def _step_between_lanes(self, term: Progression) -> int:
         return term.step if term.operands[1] is self.plan.terms.trip else 0
 
+    def pointers_to(self, run: Run) -> Pointers:
+        """Dense fields follow one another, also where an unrolled trip holds those of several lanes."""
+        if not run.fields.are_dense:
+            return self.pointers(run.record.address, run.condition, run.offset)
+        size = run.fields.length * run.fields.element.bits // 8
+        return cache(
+            lambda lane: self.pointers(run.record.address, run.condition, run.offset + lane * size)(0)
+        )
+
     def pointers(self, address: Term, condition: Term, offset: int) -> Pointers:
         b = self.b
 
@@ -145,7 +154,7 @@ class Lanes:
         run, position = self._places[read]
         cut = self._cutter.for_loading(run.fields, list(run.terms)).size
         window = next(each for each in windows(run.fields, cut, list(run.terms)) if position in each)
-        pointers = self.pointers(run.record.address, run.condition, run.offset)
+        pointers = self.pointers_to(run)
         for at, vector in zip(window, load_window(self.b, run.fields, cut, pointers, window), strict=True):
             if at in run.terms:
                 self.vectors.setdefault(run.terms[at], vector)
