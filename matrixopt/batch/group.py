@@ -14,8 +14,10 @@ from matrixopt.ir.constants import lane_mask, number, uniform
 from matrixopt.ir.ops import Operation, Phi, branch
 from matrixopt.ir.types import I1, vector_of
 from matrixopt.ir.values import Block, Constant, Value
+from matrixopt.target.costs import CACHE_LINE_BYTES
 
 _FALSE = Constant(I1, "false")
+_PREFETCH_BYTES = 2048  # ahead of the group, at least
 
 
 def vector_terms(plan: Plan) -> list[Term]:
@@ -43,10 +45,25 @@ class Group:
         self.b, self.plan, self.lanes = lanes.b, lanes.plan, lanes
         self._cutter, self._give_up_if = cutter, give_up_if
 
+    def _prefetch(self) -> None:
+        """Long records are read out of order and in a burst, which the CPU's prefetchers follow badly."""
+        b, plan = self.b, self.plan
+        for record in plan.records:
+            stride = record.form.stride
+            if record.kind is not Kind.AFFINE or abs(stride) < CACHE_LINE_BYTES:
+                continue
+            offsets = {*(offset for offset, _ in record.reads), *record.writes}
+            lines = {(lane * stride + at) // CACHE_LINE_BYTES for lane in range(plan.width) for at in offsets}
+            groups_ahead = -(-_PREFETCH_BYTES // (abs(stride) * plan.width))
+            for line in sorted(lines):
+                ahead = line * CACHE_LINE_BYTES + groups_ahead * plan.width * stride
+                b.prefetch(self.lanes.pointers(record.address, plan.terms.true, ahead)(0))
+
     def compute(self) -> None:
         """All that comes before the first store."""
         plan, lanes = self.plan, self.lanes
         self._test_in_order([each for each in plan.stops if not plan.inner_loop_at(each.position)])
+        self._prefetch()
         lanes.has_vectors = True
         ranges = cache(self._range)
         for hull, other in plan.hulls:

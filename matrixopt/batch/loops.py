@@ -14,7 +14,7 @@ from matrixopt.batch.rewrite import Rewrite
 from matrixopt.batch.terms import ObstacleError
 from matrixopt.batch.trace import trace_loop
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Phi, is_intrinsic, phis
+from matrixopt.ir.ops import Multiply, Phi, is_intrinsic, phis
 from matrixopt.ir.types import PTR
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.emit.emitter import Emitter
@@ -22,6 +22,7 @@ from matrixopt.lower.emit.frame import Frame
 from matrixopt.policy import Policy, allow_full_width
 
 _LARGEST_MATRIX = 12 * 12  # elements: a larger one fills vectors by itself
+_FULL_PRODUCT = 8 * 8 * 8  # multiply-adds
 _LEAST_SPEED_UP = 1.2  # by the estimate, for which the code and the checks are worth it
 _FEWEST_LANES = 2
 
@@ -104,6 +105,9 @@ class _Batching:
             raise ObstacleError("only x86 and AArch64 are supported")
         if max(matrix_type(each).lanes for each in matrices) > _LARGEST_MATRIX:
             raise ObstacleError(f"it has a matrix of more than {_LARGEST_MATRIX} elements")
+        products = (each for each in matrices if isinstance(each, Multiply))
+        if not asked.vectorize and any(each.shape.size * each.depth >= _FULL_PRODUCT for each in products):
+            raise ObstacleError("it would not pay: a product of this size fills vectors by itself")
         if entry is None or len(latches) > 1 or len(self.loop.header.predecessors) > 2:
             raise ObstacleError("it has several ways in, or several back edges")
         is_defined_by_edge = any(phi.value_from(entry) is entry.last for phi in phis(self.loop.header))

@@ -136,6 +136,11 @@ class Builder:
         modifiers = "".join(f"{flag} " for flag in sorted(flags))
         return self.emit(type, f"call {modifiers}{type} {callee}({typed(arguments)})", arguments)
 
+    def prefetch(self, pointer: Value) -> None:
+        """A hint that data will be read, and kept in every cache. It is no access, and cannot fault."""
+        for_reading, keep_longest, of_data = (Constant(I32, text) for text in ("0", "3", "1"))
+        self.call(VOID, "@llvm.prefetch.p0", [pointer, for_reading, keep_longest, of_data])
+
     def shuffle(self, first: Value, second: Value | None, mask: Mask, name: str | None = None) -> Value:
         second = second or poison(first.type)
         element = first.type.element

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from matrixopt.analysis.shapes import propagate_shapes
-from matrixopt.batch.loops import batch_loops
 from matrixopt.ir.function import Function
 from matrixopt.ir.module import Definition
 from matrixopt.lower.function import Lowering
@@ -69,6 +68,10 @@ def _optimize_transposes(function: Function, policy: Policy, context: Context) -
 
 
 def _batch(function: Function, policy: Policy, context: Context) -> None:
+    if len(function.blocks) < 2:
+        return
+    from matrixopt.batch.loops import batch_loops  # here, so that code with no loops starts up sooner
+
     for verdict in batch_loops(function, policy):
         location = function.module.source_location(verdict.location)
         name = "batched" if verdict.is_batched else "not-batched"
