@@ -186,6 +186,7 @@ ZEN_5 = replace(
     level2_bytes=1 << 20,
     block_shuffle_slots=0.75,
     permute_slots=2.14,
+    forwarding_width_cycles=2.5,
     wide_load_slots=1.2,
     shuffle_weight=0.462,
     wide_shuffle_weight=1.087,
