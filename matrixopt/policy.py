@@ -29,7 +29,7 @@ class Policy:
     target: Target
     is_strict: bool = False  # the function may change the rounding mode, and test for exceptions
 
-    adopts_vectors: ClassVar[bool] = True  # as matrices, where they are subscripted or long
+    treats_vectors_as_matrices: ClassVar[bool] = True  # those that are subscripted or long
     unrolls_square_tiles: ClassVar[bool] = False
 
     @classmethod
@@ -39,10 +39,10 @@ class Policy:
         target = find_target(definition.module.triple, *(attributes.get(f'"{key}"', "") for key in keys))
         if target.flushes_denormals and _may_flush_denormals(function):
             target = replace(target, flushes_denormals=False)
-        return cls(options, cls.adapt(target, definition), is_strict="strictfp" in attributes)
+        return cls(options, cls.usable_target(target, definition), is_strict="strictfp" in attributes)
 
     @classmethod
-    def adapt(cls, target: Target, definition: Definition) -> Target:
+    def usable_target(cls, target: Target, definition: Definition) -> Target:
         """We use the CPU's full width, unless making that legal would change how an argument is passed."""
         held = cls.held_to_legal_width(target, definition)
         return held if held is not target and _passes_wide_vectors(definition) else target
@@ -56,7 +56,7 @@ class Policy:
         return max(self.target.vector_bits, 64)
 
     @property
-    def counted_bits(self) -> int:
+    def operation_bits(self) -> int:
         """The width of one operation, in remarks and against the threshold for loops."""
         return self.target.vector_bits
 

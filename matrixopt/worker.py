@@ -22,12 +22,12 @@ from importlib import import_module
 from typing import BinaryIO, NoReturn
 
 from matrixopt.errors import MatrixOptError
+from matrixopt.garbage import collect_seldom
 from matrixopt.job import Job, Result
 
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[1:]; from matrixopt.worker import serve; serve()"
 _LONGEST_REASON = 20  # lines
 _JOBS_PER_WORKER = 1000  # llvmlite loses a kilobyte or two on each run of LLVM's passes
-_ALLOCATIONS_PER_COLLECTION = 100_000  # modules and IR live long, so frequent collections find nothing
 
 # Starts a process whose descriptors 0, 1 and 2 are the given ones, and returns its ID.
 _Starter = Callable[[tuple[int, int, int]], int]
@@ -225,7 +225,7 @@ class _Reporter:
 
 def serve() -> NoReturn:
     """Answer jobs until the parent goes away."""
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # an interrupted parent stops us itself
     jobs, reporter = os.fdopen(0, "rb"), _Reporter(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # what LLVM prints must not get among the events

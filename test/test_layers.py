@@ -25,7 +25,7 @@ LAYERS = [
     "llvm",
     "job",
     "options",
-    "errors syntax",
+    "errors garbage syntax",
 ]
 LOWERING_LAYERS = [
     "__init__",

@@ -34,7 +34,7 @@ _HUGE_LANES = 1024  # no vectoriser makes a vector this long, and LLVM's back en
 
 
 def propagate_shapes(function: Function, policy: Policy) -> Shapes:
-    propagation = _Propagation(function, policy, is_strict=False)
+    propagation = _Propagation(function, policy, refuses_conflicts=False)
     propagation.from_intrinsics()
     propagation.adopt_strays()
     return propagation.shapes
@@ -42,7 +42,7 @@ def propagate_shapes(function: Function, policy: Policy) -> Shapes:
 
 def verify_shapes(function: Function, policy: Policy) -> None:
     """Refuse a value that is read with two shapes."""
-    _Propagation(function, policy, is_strict=True).from_intrinsics()
+    _Propagation(function, policy, refuses_conflicts=True).from_intrinsics()
 
 
 def matrix_type(instruction: Instruction) -> Type:
@@ -87,10 +87,10 @@ def is_splat_part(instruction: Value) -> bool:
 
 
 class _Propagation:
-    def __init__(self, function: Function, policy: Policy, is_strict: bool) -> None:
+    def __init__(self, function: Function, policy: Policy, refuses_conflicts: bool) -> None:
         self.function = function
         self.policy = policy
-        self.is_strict = is_strict
+        self.refuses_conflicts = refuses_conflicts
         self.shapes: Shapes = {}
 
     def from_intrinsics(self) -> None:
@@ -145,7 +145,7 @@ class _Propagation:
                 return False
             self.shapes[instruction] = shape
             return True
-        if self.is_strict and self.shapes[instruction] != shape:
+        if self.refuses_conflicts and self.shapes[instruction] != shape:
             first, second = (self.policy.user_shape(each) for each in (self.shapes[instruction], shape))
             raise self.function.error(instruction, f"conflicting shapes ({first} vs {second})")
         return False
@@ -171,7 +171,7 @@ class _Propagation:
         type = matrix_type(instruction)
         if type.lanes > _HUGE_LANES:
             return True
-        if not self.policy.adopts_vectors:
+        if not self.policy.treats_vectors_as_matrices:
             return False
         if self.policy.would_flush_denormals(instruction):
             return True

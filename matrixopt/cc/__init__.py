@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ from matrixopt.cc import response_files
 from matrixopt.cc.messages import PROGRAM
 from matrixopt.cc.scan import mentions_matrices
 from matrixopt.errors import MatrixOptError
+from matrixopt.garbage import collect_seldom
 
 TYPE_CHECKING = False  # importing `typing` would add a quarter to our start-up
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ Run a clang command, with matrixopt lowering the matrix code of -fenable-matrix.
   cmake -DCMAKE_C_COMPILER_LAUNCHER={PROGRAM} -DCMAKE_CXX_COMPILER_LAUNCHER={PROGRAM} ...
 """
 _GENERATES_NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###", "-fdriver-only"}
-_ALLOCATIONS_PER_COLLECTION = 100_000  # modules and IR live long, so frequent collections find nothing
 
 
 def main() -> NoReturn:
@@ -34,7 +33,7 @@ def main() -> NoReturn:
     try:
         words = response_files.expand(command)
         if _may_enable_matrices(words) and (is_mentioned := mentions_matrices(words)) is not False:
-            gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+            collect_seldom()
             from matrixopt.cc.build import build
 
             for each in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:

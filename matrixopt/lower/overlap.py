@@ -52,13 +52,13 @@ def store(
             scheduler.assign(b, destination, Expression(scratch))
         return Stored(schedule, checks_overlap=False)
     overlaps = _any_overlap(b, destination, hazards)
-    loan = b.frame.borrow(b, overlaps, element, shape.size)
-    spare = View.temporary(b, shape, element, loan.pointer, shape.rows)
+    room = b.frame.scratch_if(b, overlaps, element, shape.size)
+    spare = View.temporary(b, shape, element, room.pointer, shape.rows)
     schedule.run(b, _either(b, overlaps, spare, destination), source, scheduler.assign)
 
     def copy_back() -> None:
         _copy(b, scheduler, destination, spare)
-        loan.give_back()
+        room.release()
 
     b.when(overlaps, "overlap", copy_back)
     return Stored(schedule, checks_overlap=True)

@@ -43,14 +43,14 @@ class Context:
     scheduler: Scheduler = field(default_factory=Scheduler)
 
 
-class Step(NamedTuple):
+class PassStep(NamedTuple):
     run: Callable[[Function, Policy, Context], None]
     summary: str
     only_reports: bool = False  # the module is left as it was
 
 
-def _rewrite(transform: Callable[[Function, Policy], None], summary: str) -> Step:
-    return Step(lambda function, policy, _: transform(function, policy), summary)
+def _rewrite(transform: Callable[[Function, Policy], None], summary: str) -> PassStep:
+    return PassStep(lambda function, policy, _: transform(function, policy), summary)
 
 
 def _print_shapes(function: Function, policy: Policy, context: Context) -> None:
@@ -111,17 +111,17 @@ def _draw(function: Function, policy: Policy, context: Context) -> None:
 
 
 STEPS = {
-    "print<matrix-shapes>": Step(
+    "print<matrix-shapes>": PassStep(
         _print_shapes, "print the shape that propagation gives each instruction", only_reports=True
     ),
-    "matrix-transposes": Step(_optimize_transposes, "cancel, sink and hoist transposes"),
+    "matrix-transposes": PassStep(_optimize_transposes, "cancel, sink and hoist transposes"),
     "matrix-reuse": _rewrite(reuse_results, "compute repeated and loop-invariant operations once"),
     "matrix-chains": _rewrite(order_chains, "multiply chains in their cheapest order, where flags allow"),
     "matrix-subscripts": _rewrite(narrow_stores, "store only the elements that changed"),
-    "matrix-batch": Step(_batch, "vectorise loops of small matrices across their trips"),
-    "matrix-fuse": Step(_mark_fused, "mark what lowering would compute inside its user"),
-    "matrix-lower": Step(_lower, "replace matrix operations with vector code"),
-    "dot-matrix": Step(
+    "matrix-batch": PassStep(_batch, "vectorise loops of small matrices across their trips"),
+    "matrix-fuse": PassStep(_mark_fused, "mark what lowering would compute inside its user"),
+    "matrix-lower": PassStep(_lower, "replace matrix operations with vector code"),
+    "dot-matrix": PassStep(
         _draw, "draw each function's matrix expressions in matrix.FUNCTION.dot", only_reports=True
     ),
 }

@@ -26,7 +26,7 @@ class _ColumnJudge(Judge):
         elif isinstance(store, Store) and self._is_worth_tiling(product):
             accesses = [*product.operands, store]
             are_plain = all(isinstance(each, Access) and each.is_plain for each in accesses)
-            if are_plain and self.may_wait(product, [], store):
+            if are_plain and self.may_be_delayed(product, [], store):
                 for each in product, *product.operands:
                     self.defer(each)
 

@@ -38,16 +38,16 @@ def is_dot_product(product: Multiply, policy: Policy) -> bool:
 
 
 class ColumnPolicy(Policy):
-    adopts_vectors = False
+    treats_vectors_as_matrices = False
     unrolls_square_tiles = True
 
     @classmethod
-    def adapt(cls, target: Target, definition: Definition) -> Target:
+    def usable_target(cls, target: Target, definition: Definition) -> Target:
         """No barriers, and no vectors wider than the function says are legal."""
         return replace(cls.held_to_legal_width(target, definition), has_free_barriers=False)
 
     @property
-    def counted_bits(self) -> int:
+    def operation_bits(self) -> int:
         return self.target.column_bits
 
     def fits_registers(self, type: Type) -> bool:

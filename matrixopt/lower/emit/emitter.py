@@ -56,7 +56,7 @@ class Emitter(BarrierBuilder):
 
     def insert(self, instruction: Instruction) -> Value:
         bits = (instruction.operands[0] if instruction.opcode.endswith("store") else instruction).type.bits
-        self._executed[_kind_of(instruction)] += self._trips * -(-bits // self.policy.counted_bits)
+        self._executed[_kind_of(instruction)] += self._trips * -(-bits // self.policy.operation_bits)
         self.widest = max(self.widest, instruction.type.bits)
         return super().insert(instruction)
 

@@ -22,7 +22,7 @@ from matrixopt.target.costs import CACHE_LINE_BYTES
 from matrixopt.target.isa import Target
 
 STACK_BYTES = 128 << 10  # for all temporaries of one function
-_SMALL_LOAN_BYTES = 2 << 10  # a loan up to this size is cheaper to keep in the frame than to take on need
+_SMALL_SCRATCH_BYTES = 2 << 10  # up to this size, a place in the frame is cheaper than taking it on need
 
 
 @dataclass(eq=False)
@@ -36,11 +36,11 @@ class Slot:
     writes: list[Place] = field(default_factory=list)  # where the assignments to it start
 
 
-class Loan(NamedTuple):
+class ConditionalScratch(NamedTuple):
     """Scratch that exists only on a condition."""
 
     pointer: Value
-    give_back: Callable[[], object]  # to be called under the same condition
+    release: Callable[[], object]  # to be called under the same condition
 
 
 class Frame:
@@ -76,23 +76,27 @@ class Frame:
         slot.writes.append(self._assignment)
         return slot.pointer
 
-    def borrow(self, b: Builder, condition: Value, element: Type, count: int) -> Loan:
+    def scratch_if(self, b: Builder, condition: Value, element: Type, count: int) -> ConditionalScratch:
         """Scratch for a case that seldom arises. Unless it is small, it costs no memory until then."""
         size, align = count * self._layout.size(element), self.alignment(element)
         if size + align > STACK_BYTES and self._heap.is_available_at(self._assignment):
             [block] = b.when(condition, "borrow", lambda: [self._heap.allocate(b, size + align)])
-            return Loan(b.align_up(block, align), lambda: self._heap.free(b, block))
-        if size > _SMALL_LOAN_BYTES and self._can_grow_stack:
+            return ConditionalScratch(b.align_up(block, align), lambda: self._heap.free(b, block))
+        if size > _SMALL_SCRATCH_BYTES and self._can_grow_stack:
             top, block = b.when(condition, "borrow", lambda: self._grow_stack(b, size + align))
-            return Loan(b.align_up(block, align), lambda: b.call(VOID, "@llvm.stackrestore", [top]))
+            return ConditionalScratch(
+                b.align_up(block, align), lambda: b.call(VOID, "@llvm.stackrestore", [top])
+            )
         if not self._target.has_free_barriers:
-            return Loan(self.reserve(self._loan_slot, element, count), lambda: None)
+            return ConditionalScratch(self.reserve(self._conditional_slot, element, count), lambda: None)
         # Aligning it at run time spares the function from aligning its stack, and stops SROA from copying a
         # `select` of this pointer into every address made from it.
-        return Loan(b.align_up(self._reserve_bytes(self._loan_slot, size + align), align), lambda: None)
+        return ConditionalScratch(
+            b.align_up(self._reserve_bytes(self._conditional_slot, size + align), align), lambda: None
+        )
 
     @cached_property
-    def _loan_slot(self) -> Slot:
+    def _conditional_slot(self) -> Slot:
         return self.new_slot()
 
     def _grow_stack(self, b: Builder, size: int) -> list[Value]:

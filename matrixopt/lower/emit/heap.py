@@ -56,7 +56,7 @@ class Place(NamedTuple):
     source_block: Block  # the block of the input that `block` is a part of
 
     @property
-    def following(self) -> Instruction:
+    def next_instruction(self) -> Instruction:
         """The instruction that new code goes before."""
         if self.after is None or isinstance(self.after, Phi):
             return first_non_phi(self.block)
@@ -66,7 +66,7 @@ class Place(NamedTuple):
 
 class Heap:
     def __init__(self, function: Function) -> None:
-        """Make it before lowering, which adds calls of its own that all return."""
+        """Notes the calls that may leave the function, so it must be made before lowering adds its own."""
         self._function, self._module = function, function.module
         self._exits = set(filter(_may_leave_function, function.instructions()))
         self._handlers = _funclet_blocks(function)
@@ -100,7 +100,7 @@ class Heap:
 
     def share_block(self, sizes: dict[Value, int], align: int, writes: list[Place]) -> None:
         """Replace each of these stand-in pointers with a part of one block, held from `writes` on."""
-        starts = list(dict.fromkeys(place.following for place in writes))
+        starts = list(dict.fromkeys(place.next_instruction for place in writes))
         ends = list(self._exits_after(starts))
         b = self._builder_before(self._function.blocks[0].first)
         cell = b.pointer_variable("matrix.heap")

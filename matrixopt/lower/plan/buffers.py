@@ -78,7 +78,9 @@ def _link(first: Buffer, second: Buffer, may_share: bool) -> None:
 def _find_interference(homes: Homes, buffers: dict[Value, Buffer]) -> None:
     reads = {
         instruction: [
-            (value, is_in_step) for value, is_in_step in homes.leaves(instruction) if value in buffers
+            (value, is_lane_for_lane)
+            for value, is_lane_for_lane in homes.leaves(instruction)
+            if value in buffers
         ]
         for block in homes.flow.order
         for instruction in block
@@ -96,8 +98,8 @@ def _find_interference(homes: Homes, buffers: dict[Value, Buffer]) -> None:
                 )
                 for value in live:
                     _link(own, buffers[value], may_share=value is twin)
-                for value, is_in_step in reads[instruction]:
-                    _link(own, buffers[value], may_share=is_in_step)
+                for value, is_lane_for_lane in reads[instruction]:
+                    _link(own, buffers[value], may_share=is_lane_for_lane)
             if isinstance(instruction, Call) and instruction.may_not_return:
                 for value in live:
                     buffers[value].spans_call = True

@@ -115,9 +115,9 @@ class Judge:
             if not _is_streamed(producer.root):
                 return False
         is_next_to_user = producer.root.only_user and producer.root.block is user.root.block
-        return bool(is_next_to_user) and self.may_wait(producer.root, producer.others, user.root)
+        return bool(is_next_to_user) and self.may_be_delayed(producer.root, producer.others, user.root)
 
-    def may_wait(self, start: Instruction, members: list[Instruction], end: Instruction) -> bool:
+    def may_be_delayed(self, start: Instruction, members: list[Instruction], end: Instruction) -> bool:
         """Work that stands at `start` and reads the loads among `members` gives the same result at `end`."""
         if self.policy.is_strict and self._may_change_mode(start, end):
             return False

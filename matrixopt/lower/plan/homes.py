@@ -33,16 +33,16 @@ class Homes:
     deferred: set[Value]
     copied_loads: set[Value]  # those that could not be read in place
 
-    def leaves(self, instruction: Instruction, is_in_step: bool = True) -> Iterator[tuple[Value, bool]]:
+    def leaves(self, instruction: Instruction, is_lane_for_lane: bool = True) -> Iterator[tuple[Value, bool]]:
         """The operands, looking through deferred work, and whether each lane reads only the same lane."""
-        is_in_step &= isinstance(instruction, Elementwise | Copy | Insert | Store)
+        is_lane_for_lane &= isinstance(instruction, Elementwise | Copy | Insert | Store)
         for operand in instruction.operands:
             if operand in self.deferred and isinstance(
                 operand, Elementwise | Multiply | Transpose | Rearrangement
             ):
-                yield from self.leaves(operand, is_in_step)
+                yield from self.leaves(operand, is_lane_for_lane)
             else:
-                yield operand, is_in_step
+                yield operand, is_lane_for_lane
 
 
 class Planner:

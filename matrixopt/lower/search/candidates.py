@@ -149,7 +149,7 @@ def _wants_loops(tiling: Tiling, product: Product, policy: Policy) -> bool | Non
     if options.fuse_matrix_use_loops is not None:
         return options.fuse_matrix_use_loops
     if options.fuse_matrix_loops_threshold is not None:
-        lanes = max(1, policy.counted_bits // product.element.bits)
+        lanes = max(1, policy.operation_bits // product.element.bits)
         return _vector_operations(product, lanes) > options.fuse_matrix_loops_threshold
     return False if policy.unrolls_square_tiles and not tiling.is_balanced else None
 
