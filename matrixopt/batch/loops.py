@@ -14,7 +14,7 @@ from matrixopt.batch.rewrite import Rewrite
 from matrixopt.batch.terms import ObstacleError
 from matrixopt.batch.trace import trace_loop
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Multiply, Phi, is_intrinsic, phis
+from matrixopt.ir.ops import Elementwise, Multiply, Phi, Store, is_intrinsic, phis
 from matrixopt.ir.types import PTR
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.emit.emitter import Emitter
@@ -105,15 +105,23 @@ class _Batching:
             raise ObstacleError("only x86 and AArch64 are supported")
         if max(matrix_type(each).lanes for each in matrices) > _LARGEST_MATRIX:
             raise ObstacleError(f"it has a matrix of more than {_LARGEST_MATRIX} elements")
-        products = (each for each in matrices if isinstance(each, Multiply))
-        if not asked.vectorize and any(each.shape.size * each.depth >= _FULL_PRODUCT for each in products):
-            raise ObstacleError("it would not pay: a product of this size fills vectors by itself")
+        if not asked.vectorize:
+            self._require_hope_of_gain(matrices)
         if entry is None or len(latches) > 1 or len(self.loop.header.predecessors) > 2:
             raise ObstacleError("it has several ways in, or several back edges")
         is_defined_by_edge = any(phi.value_from(entry) is entry.last for phi in phis(self.loop.header))
         if is_defined_by_edge or entry.terminator.opcode not in ("br", "switch", "invoke"):
             raise ObstacleError("no code can go before it")
         return entry, asked
+
+    def _require_hope_of_gain(self, matrices: list[Instruction]) -> None:
+        """Tracing and pricing a loop takes long, so plain losers are turned away first."""
+        products = [each for each in matrices if isinstance(each, Multiply)]
+        if any(each.shape.size * each.depth >= _FULL_PRODUCT for each in products):
+            raise ObstacleError("it would not pay: a product of this size fills vectors by itself")
+        stores = any(isinstance(each, Store) for block in self.blocks[self.loop] for each in block)
+        if not (stores or products or any(isinstance(each, Elementwise) for each in matrices)):
+            raise ObstacleError("it would not pay: it only reads elements of matrices")
 
     def _plan(
         self, starts: dict[Phi, Value], asked: Hints, users: dict[Value, list[Instruction]] | None
