@@ -22,9 +22,9 @@ from matrixopt.batch.terms import (
 )
 from matrixopt.batch.trace import Exit, Trace
 from matrixopt.batch.trips import is_counted, trips_before
-from matrixopt.ir.ops import Alloca, Operation
+from matrixopt.ir.ops import Access, Address, Alloca, Call, Operation
 from matrixopt.ir.types import I32, Type
-from matrixopt.ir.values import Constant, Value
+from matrixopt.ir.values import Constant, DebugRecord, Instruction, Value
 
 _TRIPS_BETWEEN_CHECKS = 4096  # in a loop that has no count
 _UPDATES = ("fadd", "fsub", "add", "sub")
@@ -56,6 +56,15 @@ def _may_be_errno(record: Record) -> bool:
     values = [*record.reads.values(), *(write.value for write in record.writes.values())]
     is_anonymous = not isinstance(record.pointer, Constant | Alloca)
     return record.kind is Kind.FIXED and is_anonymous and [each.type for each in values[:1]] == [I32]
+
+
+def _only_accesses(user: Instruction, pointer: Value) -> bool:
+    """It keeps no copy of the pointer."""
+    if isinstance(user, Call):
+        return user.callee.startswith(("@llvm.lifetime.", "@llvm.memcpy.", "@llvm.memmove.", "@llvm.memset."))
+    if isinstance(user, Access):
+        return user.pointer is pointer and user.operands.count(pointer) == 1
+    return isinstance(user, DebugRecord)
 
 
 class Plan:
@@ -270,7 +279,7 @@ class Plan:
         if any(each.is_carried for each in self.needed):
             raise ObstacleError("a trip uses the running total of a sum")
         private = [each for each in self.trace.interpreter.accesses.records.values() if each.is_private]
-        if any(each.is_alive or each.address in self.needed for each in private):
+        if any(each.is_alive or each.address in self.needed or self._has_alias(each) for each in private):
             raise ObstacleError("a local array has a run-time subscript, or outlives the trip")
         addressing = (operand for each in self.needed if isinstance(each, Read) for operand in each.operands)
         steering = set(needed_for([*addressing, *self._control()]))
@@ -286,6 +295,23 @@ class Plan:
                 raise ObstacleError("an exit or an index depends on a call, or on an inner loop")
         if self.trace.interpreter.errno_calls and any(map(_may_be_errno, self.records)):
             raise ObstacleError("it may use errno, which its calls set")
+
+    def _has_alias(self, local: Record) -> bool:
+        """Whether a pointer that was made before the loop may lead into this local, unseen by the trace."""
+        if not isinstance(local.pointer, Alloca):
+            return True
+        pending: list[Value] = [local.pointer]
+        while pending:
+            pointer = pending.pop()
+            for user in pointer.users:
+                if user.parent in self.trace.inside:
+                    if pointer is not local.pointer:
+                        return True
+                elif isinstance(user, Address):
+                    pending.append(user)
+                elif not _only_accesses(user, pointer):
+                    return True
+        return False
 
     def inner_loop_at(self, position: int) -> bool:
         return any(each.counter.position <= position <= each.end for each in self.trace.inner_loops)
