@@ -41,6 +41,7 @@ class Stop(NamedTuple):
 
     condition: Term
     position: int  # among the terms
+    guards_one_read: bool = False  # so it need only come before that read
 
 
 @dataclass(eq=False)
@@ -131,7 +132,8 @@ class Dependences:
             if is_read and self._steering.intersection(other.record.reads.values()):
                 meets = self._meet(self._start(indexed), self.terms.index(indexed.extent), *whole)
                 position = indexed.last if indexed is write else indexed.first - 1
-                self.checks.stops.append(Stop(self.terms.both(indexed.condition, meets), position))
+                condition = self.terms.both(indexed.condition, meets)
+                self.checks.stops.append(Stop(condition, position, guards_one_read=indexed is other))
             else:
                 self.checks.hulls[self._hull(indexed, is_read and indexed is other), whole] = None
 

@@ -62,7 +62,7 @@ class Group:
     def compute(self) -> None:
         """All that comes before the first store."""
         plan, lanes = self.plan, self.lanes
-        self._test_in_order([each for each in plan.stops if not plan.inner_loop_at(each.position)])
+        self._test_in_order(plan.first_stops())
         self._prefetch()
         lanes.has_vectors = True
         ranges = cache(self._range)
@@ -76,6 +76,7 @@ class Group:
             self._inner_loop(
                 inner, [each for each in terms if inner.counter.position < each.position <= inner.end]
             )
+            self._test_in_order(plan.stops_after(inner))
             done = inner.end
         self._emit(each for each in terms if each.position > done)
         if errors := [lanes.vector(each) for each in plan.trace.interpreter.domain_errors]:

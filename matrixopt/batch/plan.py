@@ -6,6 +6,7 @@ from typing import NamedTuple
 from matrixopt.analysis.aliasing import Aliasing
 from matrixopt.batch.accesses import Kind, Record
 from matrixopt.batch.dependences import Dependences, Footprint, Hull, Range, Stop
+from matrixopt.batch.local_arrays import require_private_locals
 from matrixopt.batch.sums import Sum, find_sum
 from matrixopt.batch.terms import (
     Apply,
@@ -20,11 +21,11 @@ from matrixopt.batch.terms import (
     opcode_of,
     unsigned_literal,
 )
-from matrixopt.batch.trace import Exit, Trace
+from matrixopt.batch.trace import Exit, InnerLoop, Trace
 from matrixopt.batch.trips import is_counted, trips_before
-from matrixopt.ir.ops import Access, Address, Alloca, Call, Operation
+from matrixopt.ir.ops import Alloca, Operation
 from matrixopt.ir.types import I32, Type
-from matrixopt.ir.values import Constant, DebugRecord, Instruction, Value
+from matrixopt.ir.values import Constant, Value
 
 _TRIPS_BETWEEN_CHECKS = 4096  # in a loop that has no count
 _UPDATES = ("fadd", "fsub", "add", "sub")
@@ -58,13 +59,8 @@ def _may_be_errno(record: Record) -> bool:
     return record.kind is Kind.FIXED and is_anonymous and [each.type for each in values[:1]] == [I32]
 
 
-def _only_accesses(user: Instruction, pointer: Value) -> bool:
-    """It keeps no copy of the pointer."""
-    if isinstance(user, Call):
-        return user.callee.startswith(("@llvm.lifetime.", "@llvm.memcpy.", "@llvm.memmove.", "@llvm.memset."))
-    if isinstance(user, Access):
-        return user.pointer is pointer and user.operands.count(pointer) == 1
-    return isinstance(user, DebugRecord)
+def _needs_inner_loop(term: Term) -> bool:
+    return any(each.variance is Variance.UNIFORM for each in needed_for([term]))
 
 
 class Plan:
@@ -93,6 +89,9 @@ class Plan:
         checks = dependences.check(self.records, set(needed), self._steering(needed))
         self.conflicts = [*self._changed_reloads(), *checks.conflicts]
         self.hulls, self.pairs = list(checks.hulls), checks.pairs
+        self._late_stops = {
+            each for each in checks.stops if each.guards_one_read and _needs_inner_loop(each.condition)
+        }
         self.stops = sorted([*self.stops, *checks.stops], key=lambda stop: stop.position)
         self.needed = needed_for(self._roots())
         self._require_sound_order(checks.indexed_reads)
@@ -247,7 +246,11 @@ class Plan:
         indexed = {read for each in self.records if each.kind is Kind.INDEXED for read in each.reads.values()}
         places = [*(term for each in reads for term in each.operands), *self._control()]
         early_reads = indexed.intersection(needed_for(places))
-        early_reads.update(each for each in reads if each in indexed and self.inner_loop_at(each.position))
+        early_reads.update(
+            each
+            for each in indexed.intersection(reads)
+            if self.inner_loop_at(each.position) or _needs_inner_loop(each)
+        )
         affine_places = (term for each in reads if each not in indexed for term in each.operands)
         exits = (stop.condition for stop in self.stops)
         return set(needed_for([*exits, *self.trip_limits, *affine_places, *early_reads]))
@@ -278,9 +281,7 @@ class Plan:
         """Nothing may be loaded from an address, or be run, on the word of a value that may be stale."""
         if any(each.is_carried for each in self.needed):
             raise ObstacleError("a trip uses the running total of a sum")
-        private = [each for each in self.trace.interpreter.accesses.records.values() if each.is_private]
-        if any(each.is_alive or each.address in self.needed or self._has_alias(each) for each in private):
-            raise ObstacleError("a local array has a run-time subscript, or outlives the trip")
+        require_private_locals(self.trace, self.needed)
         addressing = (operand for each in self.needed if isinstance(each, Read) for operand in each.operands)
         steering = set(needed_for([*addressing, *self._control()]))
         for read in indexed_reads:
@@ -289,29 +290,23 @@ class Plan:
         checked = [
             term for each in self.compared_footprints() for term in (each.record.address, each.condition)
         ]
-        stops = [stop.condition for stop in self.stops if not self.inner_loop_at(stop.position)]
+        stops = [stop.condition for stop in self.first_stops()]
         for term in needed_for([*stops, *checked]):
             if isinstance(term, InnerPhi | Called) or term.variance is Variance.UNIFORM:
                 raise ObstacleError("an exit or an index depends on a call, or on an inner loop")
         if self.trace.interpreter.errno_calls and any(map(_may_be_errno, self.records)):
             raise ObstacleError("it may use errno, which its calls set")
 
-    def _has_alias(self, local: Record) -> bool:
-        """Whether a pointer that was made before the loop may lead into this local, unseen by the trace."""
-        if not isinstance(local.pointer, Alloca):
-            return True
-        pending: list[Value] = [local.pointer]
-        while pending:
-            pointer = pending.pop()
-            for user in pointer.users:
-                if user.parent in self.trace.inside:
-                    if pointer is not local.pointer:
-                        return True
-                elif isinstance(user, Address):
-                    pending.append(user)
-                elif not _only_accesses(user, pointer):
-                    return True
-        return False
+    def first_stops(self) -> list[Stop]:
+        """Those that are tested before a group computes anything."""
+        outside = (each for each in self.stops if not self.inner_loop_at(each.position))
+        return [each for each in outside if each not in self._late_stops]
+
+    def stops_after(self, inner: InnerLoop) -> list[Stop]:
+        """The checks that need this inner loop's last counter, as in the remainder of an unrolled one."""
+        starts = (each.counter.position for each in self.trace.inner_loops)
+        end = min((each for each in starts if each > inner.end), default=self.terms.count + 1)
+        return [each for each in self.stops if each in self._late_stops and inner.end < each.position < end]
 
     def inner_loop_at(self, position: int) -> bool:
         return any(each.counter.position <= position <= each.end for each in self.trace.inner_loops)

@@ -34,6 +34,9 @@ LOOP(read_again_after_condition, M square = a[i] * a[i]; if (m->weights[i] > 0) 
      m->third[i] = a[i] * square;)
 LOOP(element_then_whole, c[i][0][0] = m->weights[i]; c[i] = a[i] * a[i];)
 LOOP(exchange, M product = a[i] * m->third[i]; a[i] = c[i] * m->third[i]; c[i] = product + a[i];)
+// clang unrolls the inner loop, and reads its remainder at an index that the loop has left.
+LOOP(inner_loop_with_remainder, M power = m->third[i];
+     for (int j = 0; j < 2 * k + 1; j++) power = power * m->third[i] * 0.25f + a[j]; c[i + 1] = power;)
 LOOP(sum_into_array, c[TRIPS / 2] += a[i] * a[i] * 0.01f;)
 
 static void fill(struct Memory *memory) {
@@ -58,5 +61,6 @@ int main(void) {
   CHECK(read_again_after_condition)
   CHECK(element_then_whole)
   CHECK(exchange)
+  CHECK(inner_loop_with_remainder)
   CHECK(sum_into_array)
 }
