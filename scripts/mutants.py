@@ -35,13 +35,13 @@ MUTANTS = {
     "edge-mask": Mutant("lower/matrix/stores.py", "[n < run.length for", "[n <= run.length for"),
     "in-place-update": Mutant("lower/plan/buffers.py", "may_share=value is twin", "may_share=True"),
     "batch-dependence": Mutant(
-        "batch/dependences.py", "return any(offset + ", "return False and any(offset + ", LOOP_SWEEP
+        "batch/planning/dependences.py", "return any(offset + ", "return False and any(offset + ", LOOP_SWEEP
     ),
     "batch-overlap-check": Mutant(
-        "batch/rewrite.py", "for conflict in plan.conflicts:", "for conflict in ():", LOOP_SWEEP
+        "batch/emit/rewrite.py", "for conflict in plan.conflicts:", "for conflict in ():", LOOP_SWEEP
     ),
     "batch-repeated-indices": Mutant(
-        "batch/dependences.py", "self.checks.pairs.append((write, other))", "pass", LOOP_SWEEP
+        "batch/planning/dependences.py", "self.checks.pairs.append((write, other))", "pass", LOOP_SWEEP
     ),
 }
 

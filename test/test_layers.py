@@ -38,6 +38,7 @@ LOWERING_LAYERS = [
     "matrix",
     "emit",
 ]
+BATCHING_LAYERS = ["__init__", "loops", "profit", "emit", "planning", "tracing"]
 MOST_FILES_IN_A_FOLDER = 12
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
@@ -61,7 +62,10 @@ def part(module, package="matrixopt"):
     return module.removeprefix(package).removeprefix(".").partition(".")[0] or "__init__"
 
 
-@pytest.mark.parametrize(("package", "layers"), [("matrixopt", LAYERS), ("matrixopt.lower", LOWERING_LAYERS)])
+@pytest.mark.parametrize(
+    ("package", "layers"),
+    [("matrixopt", LAYERS), ("matrixopt.lower", LOWERING_LAYERS), ("matrixopt.batch", BATCHING_LAYERS)],
+)
 def test_imports_run_down(package, layers):
     depth = {name: number for number, layer in enumerate(layers) for name in layer.split()}
     parts = {module: part(module, package) for module in MODULES if module.startswith(package)}
@@ -79,8 +83,9 @@ def test_only_the_catalogue_knows_of_column_form():
     assert {each for each in users if ".lower.columns" not in each} == {"matrixopt.passes.catalogue"}
 
 
-def test_folders_are_small_and_say_how_their_parts_fit():
-    for opening in (PACKAGE / "lower").rglob("__init__.py"):
+@pytest.mark.parametrize("package", ["lower", "batch"])
+def test_folders_are_small_and_say_how_their_parts_fit(package):
+    for opening in (PACKAGE / package).rglob("__init__.py"):
         files = [path.name for path in opening.parent.glob("*.py") if path != opening]
         assert len(files) < MOST_FILES_IN_A_FOLDER
         assert [name for name in files if f"`{name}`" not in opening.read_text()] == []

@@ -7,12 +7,12 @@ from matrixopt.analysis.aliasing import Aliasing
 from matrixopt.analysis.flow import Flow, Loop
 from matrixopt.analysis.loops import Hints, blocks_of, entry_of, hints, used_outside
 from matrixopt.analysis.shapes import matrix_type, propagate_shapes
-from matrixopt.batch.plan import Plan, main_element
+from matrixopt.batch.emit.records import Cutter
+from matrixopt.batch.emit.rewrite import Rewrite
+from matrixopt.batch.planning.plan import Plan, main_element
 from matrixopt.batch.profit import cycles_per_lane, cycles_per_trip
-from matrixopt.batch.records import Cutter
-from matrixopt.batch.rewrite import Rewrite
-from matrixopt.batch.terms import ObstacleError
-from matrixopt.batch.trace import trace_loop
+from matrixopt.batch.tracing.terms import ObstacleError
+from matrixopt.batch.tracing.trace import trace_loop
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Elementwise, Multiply, Phi, Store, is_intrinsic, phis
 from matrixopt.ir.types import PTR

@@ -5,13 +5,13 @@ Both are rough counts of the work on each kind of port, priced by the CPU's `Cos
 
 from math import log2
 
-from matrixopt.batch.group import vector_terms
-from matrixopt.batch.plan import Plan
-from matrixopt.batch.records import Cutter
-from matrixopt.batch.runs import Runs
-from matrixopt.batch.terms import Apply, Called, Counter, Progression, Term, Variance, needed_for
-from matrixopt.batch.totals import Accumulator, accumulators
-from matrixopt.batch.trace import Trace
+from matrixopt.batch.emit.group import vector_terms
+from matrixopt.batch.emit.records import Cutter
+from matrixopt.batch.emit.runs import Runs
+from matrixopt.batch.emit.totals import Accumulator, accumulators
+from matrixopt.batch.planning.plan import Plan
+from matrixopt.batch.tracing.terms import Apply, Called, Counter, Progression, Term, Variance, needed_for
+from matrixopt.batch.tracing.trace import Trace
 from matrixopt.ir.ops import INTEGER_DIVISIONS, Access, Call, Elementwise, Multiply, Store, Transpose
 from matrixopt.ir.types import Type
 from matrixopt.ir.values import Instruction, Value

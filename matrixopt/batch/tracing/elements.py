@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from matrixopt.batch.accesses import Accesses, Record
-from matrixopt.batch.linear import Linearizer
-from matrixopt.batch.terms import (
+from matrixopt.batch.tracing.accesses import Accesses, Record
+from matrixopt.batch.tracing.linear import Linearizer
+from matrixopt.batch.tracing.terms import (
     Called,
     ObstacleError,
     Term,
@@ -14,7 +14,7 @@ from matrixopt.batch.terms import (
     signed_literal,
     unsigned_literal,
 )
-from matrixopt.batch.trips import is_counted
+from matrixopt.batch.tracing.trips import is_counted
 from matrixopt.ir import ops
 from matrixopt.ir.addresses import split_constant_address
 from matrixopt.ir.constants import integer_value

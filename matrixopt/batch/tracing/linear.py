@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
-from matrixopt.batch.terms import Apply, Progression, Term, Terms, Variance, signed_literal, unsigned_literal
+from matrixopt.batch.tracing.terms import (
+    Apply,
+    Progression,
+    Term,
+    Terms,
+    Variance,
+    signed_literal,
+    unsigned_literal,
+)
 from matrixopt.ir.types import Type
 
 _FLAG_THAT_DISTRIBUTES = {"sext": "nsw", "zext": "nuw"}

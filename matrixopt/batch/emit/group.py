@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from functools import cache, reduce
 
-from matrixopt.batch.accesses import Kind
-from matrixopt.batch.dependences import Footprint, Hull, Range, Stop
-from matrixopt.batch.lanes import Lanes, is_taken_from_vector
-from matrixopt.batch.plan import Plan, Store
-from matrixopt.batch.records import Cutter, rows_of, store_fields, store_row
-from matrixopt.batch.terms import Apply, Called, InnerPhi, Term, Variance
-from matrixopt.batch.trace import InnerLoop
+from matrixopt.batch.emit.lanes import Lanes, is_taken_from_vector
+from matrixopt.batch.emit.records import Cutter, rows_of, store_fields, store_row
+from matrixopt.batch.planning.dependences import Footprint, Hull, Range, Stop
+from matrixopt.batch.planning.plan import Plan, Store
+from matrixopt.batch.tracing.accesses import Kind
+from matrixopt.batch.tracing.terms import Apply, Called, InnerPhi, Term, Variance
+from matrixopt.batch.tracing.trace import InnerLoop
 from matrixopt.ir.constants import lane_mask, number, uniform
 from matrixopt.ir.ops import Operation, Phi, branch
 from matrixopt.ir.types import I1, vector_of

@@ -5,9 +5,9 @@ alike, so any of them can take any item: the first copy takes the group's first 
 next, and so on.
 """
 
-from matrixopt.batch.accesses import Kind, Record
-from matrixopt.batch.plan import Plan
-from matrixopt.batch.terms import Apply, Read, Term, Variance, needed_for
+from matrixopt.batch.planning.plan import Plan
+from matrixopt.batch.tracing.accesses import Kind, Record
+from matrixopt.batch.tracing.terms import Apply, Read, Term, Variance, needed_for
 
 _FACTORS = (8, 4, 2)
 

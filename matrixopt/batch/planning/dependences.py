@@ -13,9 +13,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from matrixopt.analysis.aliasing import Aliasing, Region
-from matrixopt.batch.accesses import Kind, Record, size_of
-from matrixopt.batch.linear import Linearizer
-from matrixopt.batch.terms import ObstacleError, Read, Term, Variance
+from matrixopt.batch.tracing.accesses import Kind, Record, size_of
+from matrixopt.batch.tracing.linear import Linearizer
+from matrixopt.batch.tracing.terms import ObstacleError, Read, Term, Variance
 
 
 class Footprint(NamedTuple):

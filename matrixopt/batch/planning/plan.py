@@ -4,11 +4,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from matrixopt.analysis.aliasing import Aliasing
-from matrixopt.batch.accesses import Kind, Record
-from matrixopt.batch.dependences import Dependences, Footprint, Hull, Range, Stop
-from matrixopt.batch.local_arrays import require_private_locals
-from matrixopt.batch.sums import Sum, find_sum
-from matrixopt.batch.terms import (
+from matrixopt.batch.planning.dependences import Dependences, Footprint, Hull, Range, Stop
+from matrixopt.batch.planning.local_arrays import require_private_locals
+from matrixopt.batch.planning.sums import Sum, find_sum
+from matrixopt.batch.tracing.accesses import Kind, Record
+from matrixopt.batch.tracing.terms import (
     Apply,
     Called,
     Carried,
@@ -21,8 +21,8 @@ from matrixopt.batch.terms import (
     opcode_of,
     unsigned_literal,
 )
-from matrixopt.batch.trace import Exit, InnerLoop, Trace
-from matrixopt.batch.trips import is_counted, trips_before
+from matrixopt.batch.tracing.trace import Exit, InnerLoop, Trace
+from matrixopt.batch.tracing.trips import is_counted, trips_before
 from matrixopt.ir.ops import Alloca, Operation
 from matrixopt.ir.types import I32, Type
 from matrixopt.ir.values import Constant, Value

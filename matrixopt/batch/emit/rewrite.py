@@ -11,13 +11,13 @@ batching achieved the last time.
 
 from functools import cached_property
 
-from matrixopt.batch.accesses import Record
-from matrixopt.batch.group import Group
-from matrixopt.batch.lanes import Lanes
-from matrixopt.batch.plan import Plan
-from matrixopt.batch.records import Cutter
-from matrixopt.batch.terms import Term, Variance
-from matrixopt.batch.totals import accumulators
+from matrixopt.batch.emit.group import Group
+from matrixopt.batch.emit.lanes import Lanes
+from matrixopt.batch.emit.records import Cutter
+from matrixopt.batch.emit.totals import accumulators
+from matrixopt.batch.planning.plan import Plan
+from matrixopt.batch.tracing.accesses import Record
+from matrixopt.batch.tracing.terms import Term, Variance
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.constants import number, poison
 from matrixopt.ir.function import Function

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from matrixopt.batch.accesses import Kind, Record
-from matrixopt.batch.plan import Plan, Store
-from matrixopt.batch.records import Fields
-from matrixopt.batch.terms import Term, Variance
-from matrixopt.batch.unrolled import count_copies
+from matrixopt.batch.emit.records import Fields
+from matrixopt.batch.planning.plan import Plan, Store
+from matrixopt.batch.planning.unrolled import count_copies
+from matrixopt.batch.tracing.accesses import Kind, Record
+from matrixopt.batch.tracing.terms import Term, Variance
 
 
 class Run(NamedTuple):
