@@ -68,7 +68,8 @@ def test_clangs_own_matrix_remarks_are_not_shown():
 def test_clang_takes_over_if_our_passes_fail(sabotage, cause):
     Path("square.c").write_text(SQUARE)
     words = (CLANG, *MATRIX, "-Werror", "-S", "square.c", "-o", "-")
-    script = f"from matrixopt import cc, passes; passes.run_pass = {sabotage}; cc.main()"
+    imports = "from matrixopt import cc; from matrixopt.passes import runner"
+    script = f"{imports}; runner.run_pass = {sabotage}; cc.main()"
     done = run(sys.executable, "-c", script, *words)
     [warning] = done.stderr.splitlines()
     assert warning.startswith("matrixopt-cc: warning: square.c: clang lowers the matrices, because")
