@@ -4,14 +4,17 @@ BIN := $(abspath $(VENV))/bin
 export BENCH_PEERS ?= build/bench/peers
 export PATH := $(BIN):$(PATH)
 
-.PHONY: run test lint bench fuzz dist clean
+.PHONY: run test test-slow lint bench fuzz dist clean
 
 run: $(VENV)/.has-test
 	$(BIN)/matrixopt -mcpu=native examples/multiply.ll
 
 test: $(VENV)/.has-test
 	$(BIN)/lit -sv test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m "not slow"
+
+test-slow: $(VENV)/.has-test
+	$(BIN)/pytest -q -n auto -m slow
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ REFERENCE_FLAGS = ("-O0", "-march=native", "-ffp-contract=off", *LOADABLE)
 RAGGED_COUNT = "-DCOUNT=37"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_checksum_is_clangs_bit_for_bit(name, tmp_path):
     program = PROGRAMS[name]

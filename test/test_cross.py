@@ -5,6 +5,7 @@ from harness.emulated import MACHINES
 from harness.search import search
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MACHINES)
 def test_emulated_programs_match_the_reference(name, record_property):
     machine = MACHINES[name]
@@ -13,6 +14,7 @@ def test_emulated_programs_match_the_reference(name, record_property):
     search(name, 1 / 10 if name == "aarch64" else 1 / 30, record_property, machine.run, **machine.target)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("triple", "cpus"),
     [

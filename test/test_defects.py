@@ -377,7 +377,7 @@ def test_atomic_accesses_stay_whole(settings):
 
 
 @pytest.mark.parametrize("element", [*ODD, integer(4)], ids=str)
-@pytest.mark.parametrize("n", [3, 17])
+@pytest.mark.parametrize("n", [3, pytest.param(17, marks=pytest.mark.slow)])
 def test_elements_that_a_vector_packs_unlike_an_array(element, n, settings):
     b = Builder()
     store(b, b.transpose(square(b, load(b, n * n, element), load(b, n * n, element)), n, n))

@@ -136,6 +136,7 @@ def test_blocks_of_k_keep_the_order_of_the_sum(element, flags, cpu):
     assert check(b.program, Settings(cpu)).count("\ndepth.done") >= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [Settings("native"), Settings()], ids=["tuned", "no-target"])
 def test_1024_by_1024_expression_runs_on_a_default_stack(settings):
     """A = (A·B)ᵀ∘(U·V) + Aᵀ, where one temporary alone would fill the stack."""
