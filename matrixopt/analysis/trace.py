@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from matrixopt.ir.constants import integer_value, number, signed_value
+from matrixopt.ir.constants import UNSIGNED_FOLDS, integer_value, number, signed_value
 from matrixopt.ir.ops import (
     FAST_MATH,
     Access,
@@ -30,15 +30,8 @@ _MOST_STEPS = 1 << 19  # instructions to run, which bounds the compile time
 _LARGEST_FORMULA = 100  # operations and leaves
 _COMMUTATIVE = ("add", "mul", "and", "or", "xor", "fadd", "fmul")
 _ON_UNSIGNED: dict[str, Callable[..., int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
+    **UNSIGNED_FOLDS,
     "shl": lambda value, count: value << count % 128,  # a longer shift gives poison
-    "lshr": operator.rshift,
-    "llvm.umin": min,
     "zext": int,
     "trunc": int,
     "freeze": int,

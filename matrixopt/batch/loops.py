@@ -126,14 +126,15 @@ class _Batching:
     def _plan(
         self, starts: dict[Phi, Value], asked: Hints, users: dict[Value, list[Instruction]] | None
     ) -> Plan:
-        """With as many lanes as a register has, or fewer if the loop is short or its trips depend."""
+        """With as many lanes as a register has, or fewer if the loop is short."""
         trace = trace_loop(self.function, self.policy, self.flow, self.blocks, self.loop, starts)
         width = self.policy.target.lanes(main_element(trace))
         if asked.width and asked.width.bit_count() == 1:
             width = min(asked.width, 2 * width)
         results = None if users is None else list(users)
+        aliasing = Aliasing(self.function)
         while width >= _FEWEST_LANES:
-            plan = Plan(trace, Aliasing(self.function), width, results)
+            plan = Plan(trace, aliasing, width, results)
             if plan.constant_trips != 0:
                 return plan
             width //= 2

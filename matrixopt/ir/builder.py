@@ -1,6 +1,7 @@
 """Emitting plain vector IR. Shuffles and lane accesses of constants fold, as they do in LLVM's builder."""
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 from matrixopt.ir.constants import additive_identity, integer_value, number, poison
 from matrixopt.ir.module import Module
@@ -278,21 +279,30 @@ class Builder:
         self.insert(branch(after))
         return self.merge(after, [(self.block, results), (skipped, [poison(each.type) for each in results])])
 
+    def enter_loop(self, header: Block, initial: Sequence[Value], names: Sequence[str] = ()) -> list[Phi]:
+        """Branch to a new header, and give its phis, which start with these values."""
+        entry = self.block
+        self.insert(branch(header))
+        self.start_block(header)
+        merged = [Phi(value.type, name) for value, name in zip_longest(initial, names)]
+        for phi, value in zip(merged, initial, strict=True):
+            phi.add_incoming(value, entry)
+            self.insert(phi)
+        return merged
+
+    def carry_round(self, merged: Sequence[Phi], following: Sequence[Value]) -> None:
+        """Give a header's phis their values for the next trip. The present block is the latch."""
+        for phi, value in zip(merged, following, strict=True):
+            phi.add_incoming(value, self.block)
+
     def loop(self, name: str, trips: int, step: int, carried: list[Value], body: LoopBody) -> list[Value]:
         """Runs the body for 0, `step`, ... at least once, and gives the values that it carries out."""
         type = self.module.layout.index_type()
-        entry, header, after = self.block, Block(name), Block(f"{name}.done")
-        self.insert(branch(header))
-        self.start_block(header)
-        initial = [number(type, 0), *carried]
-        merged = [Phi(type, f"{name}.iv"), *(Phi(value.type, "sum") for value in carried)]
-        for phi in merged:
-            self.insert(phi)
+        header, after = Block(name), Block(f"{name}.done")
+        merged = self.enter_loop(header, [number(type, 0), *carried], [f"{name}.iv", *["sum"] * len(carried)])
         results = body(merged[0], list(merged[1:]))
         following = self.binary("add", merged[0], number(type, step), "nuw", "nsw", name=f"{name}.step")
-        for phi, first, later in zip(merged, initial, [following, *results], strict=True):
-            phi.add_incoming(first, entry)
-            phi.add_incoming(later, self.block)
+        self.carry_round(merged, [following, *results])
         latch = branch(self.compare("ne", following, number(type, trips * step)), header, after)
         # The tiler has chosen the unrolling; more of it only spills and bloats.
         latch.metadata["llvm.loop"] = self.module.add_loop_metadata(("unroll.disable", None))

@@ -1,8 +1,9 @@
 """Numeric constants: reading the numbers that they stand for, and making them."""
 
+import operator
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from matrixopt.ir.types import I1, Type
 from matrixopt.ir.values import Constant, Value
@@ -13,6 +14,18 @@ _NEGATIVE_ZERO = {
     "ppc_fp128": "0xM80000000000000000000000000000000",
 }
 _STRUCT_FORMATS = {"half": ">e", "bfloat": ">f", "float": ">f", "double": ">d"}
+
+# Integer operations on unsigned literals. The caller cuts each result to the width of its type.
+UNSIGNED_FOLDS: dict[str, Callable[[int, int], int]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "lshr": operator.rshift,
+    "llvm.umin": min,
+}
 
 
 def integer_value(value: Value) -> int | None:

@@ -11,7 +11,7 @@ from matrixopt.batch.tracing.accesses import Kind
 from matrixopt.batch.tracing.terms import Apply, Called, InnerPhi, Term, Variance
 from matrixopt.batch.tracing.trace import InnerLoop
 from matrixopt.ir.constants import lane_mask, number, uniform
-from matrixopt.ir.ops import Operation, Phi, branch
+from matrixopt.ir.ops import Operation, branch
 from matrixopt.ir.types import I1, vector_of
 from matrixopt.ir.values import Block, Constant, Value
 from matrixopt.target.costs import CACHE_LINE_BYTES
@@ -154,12 +154,8 @@ class Group:
         is_entered = (
             self._any([lanes.vector(inner.is_entered)]) if is_varying else lanes.scalar(inner.is_entered)
         )
-        entry, header, after = b.block, Block("batch.inner"), Block("batch.inner.done")
-        b.insert(branch(header))
-        b.start_block(header)
-        counter, *vectors = merged = [Phi(each.type) for each in starts]
-        for phi in merged:
-            b.insert(phi)
+        header, after = Block("batch.inner"), Block("batch.inner.done")
+        counter, *vectors = merged = b.enter_loop(header, starts)
         lanes.define(inner.counter, counter)
         lanes.vectors.update(zip(carried, vectors, strict=True))
 
@@ -171,9 +167,7 @@ class Group:
         following = [b.binary("add", counter, number(b.index_type, 1))]
         following += (lanes.vector(each.next) for each in carried if each.next)
         b.insert(branch(b.select(is_entered, lanes.scalar(inner.repeats), _FALSE), header, after))
-        for phi, first, later in zip(merged, starts, following, strict=True):
-            phi.add_incoming(first, entry)
-            phi.add_incoming(later, b.block)
+        b.carry_round(merged, following)
         b.start_block(after)
 
     def store(self) -> None:

@@ -92,12 +92,8 @@ class Rewrite:
             if term.variance is Variance.INVARIANT:
                 lanes.scalar(term)
         initial = [number(b.index_type, 0), *(each.start(lanes) for each in sums)]
-        entry, header, done = b.block, Block("batch.group"), Block("batch.done")
-        b.insert(branch(header))
-        b.start_block(header)
-        trip, *vectors = state = [Phi(each.type) for each in initial]
-        for phi in state:
-            b.insert(phi)
+        header, done = Block("batch.group"), Block("batch.done")
+        trip, *vectors = state = b.enter_loop(header, initial)
         arrivals: list[tuple[Block, list[Value]]] = []
 
         def give_up_if(condition: Value) -> None:
@@ -115,9 +111,7 @@ class Rewrite:
             ("isvectorized", 1), ("unroll.disable", None)
         )
         b.insert(latch)
-        for phi, first, later in zip(state, initial, following, strict=True):
-            phi.add_incoming(first, entry)
-            phi.add_incoming(later, b.block)
+        b.carry_round(state, following)
 
         trips, *finals = b.merge(done, [*arrivals, (b.block, following)])
         totals = [each.totals(lanes, vector) for each, vector in zip(sums, finals, strict=True)]

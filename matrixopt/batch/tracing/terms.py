@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, TypeVar
 
-from matrixopt.ir.constants import float_value, integer_value, number, signed_value
+from matrixopt.ir.constants import UNSIGNED_FOLDS, float_value, integer_value, number, signed_value
 from matrixopt.ir.ops import Call, Flags, Operation
 from matrixopt.ir.types import I1, Type
 from matrixopt.ir.values import Constant, Value, identity
@@ -17,17 +17,10 @@ from matrixopt.ir.values import Constant, Value, identity
 _MOST_TERMS = 8000  # each may become an instruction, so this bounds the code and the time to build it
 _COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "fadd", "fmul", "llvm.fmuladd", "llvm.fma"})
 _FOLDS: dict[str, Callable[[int, int], int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
+    **UNSIGNED_FOLDS,
     "shl": lambda value, bits: value << min(bits, 128),
-    "lshr": operator.rshift,
     "udiv": lambda value, divisor: value // max(divisor, 1),
     "urem": lambda value, divisor: value % max(divisor, 1),
-    "llvm.umin": min,
     "llvm.umax": max,
 }
 _RIGHT_IDENTITIES = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "mul": 1, "udiv": 1}
