@@ -18,6 +18,7 @@ LAYERS = [
     "report batch",
     "lower",
     "transforms",
+    "elements",
     "analysis",
     "policy",
     "target",

@@ -11,8 +11,8 @@ from matrixopt.batch.emit.records import Cutter
 from matrixopt.batch.emit.rewrite import Rewrite
 from matrixopt.batch.planning.plan import Plan, main_element
 from matrixopt.batch.profit import cycles_per_lane, cycles_per_trip
-from matrixopt.batch.tracing.terms import ObstacleError
 from matrixopt.batch.tracing.trace import trace_loop
+from matrixopt.elements.terms import ObstacleError
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Elementwise, Multiply, Phi, Store, is_intrinsic, phis
 from matrixopt.ir.types import PTR

@@ -10,8 +10,8 @@ from matrixopt.batch.emit.records import Cutter
 from matrixopt.batch.emit.runs import Runs
 from matrixopt.batch.emit.totals import Accumulator, accumulators
 from matrixopt.batch.planning.plan import Plan
-from matrixopt.batch.tracing.terms import Apply, Called, Counter, Progression, Term, Variance, needed_for
 from matrixopt.batch.tracing.trace import Trace
+from matrixopt.elements.terms import Apply, Called, Counter, Progression, Term, Variance, needed_for
 from matrixopt.ir.ops import INTEGER_DIVISIONS, Access, Call, Elementwise, Multiply, Store, Transpose
 from matrixopt.ir.types import Type
 from matrixopt.ir.values import Instruction, Value

@@ -8,8 +8,8 @@ from matrixopt.batch.emit.records import Cutter, rows_of, store_fields, store_ro
 from matrixopt.batch.planning.dependences import Footprint, Hull, Range, Stop
 from matrixopt.batch.planning.plan import Plan, Store
 from matrixopt.batch.tracing.accesses import Kind
-from matrixopt.batch.tracing.terms import Apply, Called, InnerPhi, Term, Variance
 from matrixopt.batch.tracing.trace import InnerLoop
+from matrixopt.elements.terms import Apply, Called, InnerPhi, Term, Variance
 from matrixopt.ir.constants import lane_mask, number, uniform
 from matrixopt.ir.ops import Operation, branch
 from matrixopt.ir.types import I1, vector_of

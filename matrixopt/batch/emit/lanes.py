@@ -6,7 +6,7 @@ from functools import cache
 from matrixopt.batch.emit.records import Cutter, Pointers, load_window, windows
 from matrixopt.batch.emit.runs import Run, Runs
 from matrixopt.batch.planning.plan import Plan
-from matrixopt.batch.tracing.terms import Apply, Called, InnerPhi, Known, Progression, Read, Term, Variance
+from matrixopt.elements.terms import Apply, Called, InnerPhi, Known, Progression, Read, Term, Variance
 from matrixopt.ir.constants import number, poison, uniform
 from matrixopt.ir.ops import Call, Operation
 from matrixopt.ir.types import I1, I8, PTR, vector_of

@@ -17,7 +17,7 @@ from matrixopt.batch.emit.records import Cutter
 from matrixopt.batch.emit.totals import accumulators
 from matrixopt.batch.planning.plan import Plan
 from matrixopt.batch.tracing.accesses import Record
-from matrixopt.batch.tracing.terms import Term, Variance
+from matrixopt.elements.terms import Term, Variance
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.constants import number, poison
 from matrixopt.ir.function import Function

@@ -7,7 +7,7 @@ from matrixopt.batch.emit.records import Fields
 from matrixopt.batch.planning.plan import Plan, Store
 from matrixopt.batch.planning.unrolled import count_copies
 from matrixopt.batch.tracing.accesses import Kind, Record
-from matrixopt.batch.tracing.terms import Term, Variance
+from matrixopt.elements.terms import Term, Variance
 
 
 class Run(NamedTuple):

@@ -11,7 +11,7 @@ from matrixopt.batch.emit.lanes import Lanes
 from matrixopt.batch.emit.records import rows_of
 from matrixopt.batch.planning.plan import Plan
 from matrixopt.batch.planning.sums import Sum
-from matrixopt.batch.tracing.terms import Term
+from matrixopt.elements.terms import Term
 from matrixopt.ir.constants import additive_identity, uniform
 from matrixopt.ir.types import vector_of
 from matrixopt.ir.values import Value

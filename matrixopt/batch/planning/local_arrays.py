@@ -1,8 +1,8 @@
 """A local array that lives within one trip is held in terms, and never stored. So all uses must be seen."""
 
 from matrixopt.batch.tracing.accesses import Record
-from matrixopt.batch.tracing.terms import ObstacleError, Term
 from matrixopt.batch.tracing.trace import Trace
+from matrixopt.elements.terms import ObstacleError, Term
 from matrixopt.ir.ops import Access, Address, Alloca, Call
 from matrixopt.ir.values import Block, DebugRecord, Instruction, Value
 

@@ -8,7 +8,9 @@ from matrixopt.batch.planning.dependences import Dependences, Footprint, Hull, R
 from matrixopt.batch.planning.local_arrays import require_private_locals
 from matrixopt.batch.planning.sums import Sum, find_sum
 from matrixopt.batch.tracing.accesses import Kind, Record
-from matrixopt.batch.tracing.terms import (
+from matrixopt.batch.tracing.trace import Exit, InnerLoop, Trace
+from matrixopt.batch.tracing.trips import is_counted, trips_before
+from matrixopt.elements.terms import (
     Apply,
     Called,
     Carried,
@@ -21,8 +23,6 @@ from matrixopt.batch.tracing.terms import (
     opcode_of,
     unsigned_literal,
 )
-from matrixopt.batch.tracing.trace import Exit, InnerLoop, Trace
-from matrixopt.batch.tracing.trips import is_counted, trips_before
 from matrixopt.ir.ops import Alloca, Operation
 from matrixopt.ir.types import I32, Type
 from matrixopt.ir.values import Constant, Value

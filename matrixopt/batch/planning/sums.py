@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from matrixopt.batch.tracing.terms import Apply, Carried, ObstacleError, Term, Terms
+from matrixopt.elements.terms import Apply, Carried, ObstacleError, Term, Terms
 from matrixopt.ir.constants import additive_identity
 from matrixopt.ir.ops import FAST_MATH, Operation
 from matrixopt.ir.values import Constant

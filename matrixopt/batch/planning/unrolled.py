@@ -7,7 +7,7 @@ next, and so on.
 
 from matrixopt.batch.planning.plan import Plan
 from matrixopt.batch.tracing.accesses import Kind, Record
-from matrixopt.batch.tracing.terms import Apply, Read, Term, Variance, needed_for
+from matrixopt.elements.terms import Apply, Read, Term, Variance, needed_for
 
 _FACTORS = (8, 4, 2)
 

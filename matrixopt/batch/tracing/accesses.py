@@ -10,7 +10,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from matrixopt.batch.tracing.linear import Linear, Linearizer
-from matrixopt.batch.tracing.terms import Carried, Known, ObstacleError, Read, Term, Terms, Variance
+from matrixopt.elements.terms import Carried, Known, ObstacleError, Read, Term, Terms, Variance
 from matrixopt.ir.module import Module
 from matrixopt.ir.ops import Alloca, Operation
 from matrixopt.ir.types import Type

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from matrixopt.batch.tracing.accesses import Accesses, Record
 from matrixopt.batch.tracing.linear import Linearizer
-from matrixopt.batch.tracing.terms import (
+from matrixopt.batch.tracing.trips import is_counted
+from matrixopt.elements.terms import (
     Called,
     ObstacleError,
     Term,
@@ -14,7 +15,6 @@ from matrixopt.batch.tracing.terms import (
     signed_literal,
     unsigned_literal,
 )
-from matrixopt.batch.tracing.trips import is_counted
 from matrixopt.ir import ops
 from matrixopt.ir.addresses import split_constant_address
 from matrixopt.ir.constants import integer_value

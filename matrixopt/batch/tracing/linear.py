@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from matrixopt.batch.tracing.terms import (
+from matrixopt.elements.terms import (
     Apply,
     Progression,
     Term,

@@ -11,7 +11,7 @@ from matrixopt.analysis.flow import Flow, Loop
 from matrixopt.analysis.loops import induction
 from matrixopt.batch.tracing.accesses import Kind
 from matrixopt.batch.tracing.elements import Elements, Interpreter
-from matrixopt.batch.tracing.terms import Carried, Counter, InnerPhi, ObstacleError, Term, Variance
+from matrixopt.elements.terms import Carried, Counter, InnerPhi, ObstacleError, Term, Variance
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Load, Phi, phis
 from matrixopt.ir.types import parse_type

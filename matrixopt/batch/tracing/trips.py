@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from matrixopt.batch.tracing.linear import Linear, Linearizer
-from matrixopt.batch.tracing.terms import Apply, Term, Variance, negated
+from matrixopt.elements.terms import Apply, Term, Variance, negated
 
 _INVERSE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
