@@ -19,6 +19,7 @@ LAYERS = [
     "lower",
     "transforms",
     "elements",
+    "source",
     "analysis",
     "policy",
     "target",

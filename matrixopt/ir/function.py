@@ -59,7 +59,10 @@ class Function:
     def error(self, instruction: Instruction, message: str) -> MatrixOptError:
         """An error at the instruction's source location if it has one, and quoting it."""
         [(_, text)] = self.describe([instruction])
-        location = self.module.source_location(instruction.metadata.get("dbg"))
+        node = instruction.metadata.get("dbg")
+        while call := self.module.metadata_fields(node).get("inlinedAt"):
+            node = call
+        location = self.module.source_location(node)
         place = f"{location}: " if location else ""
         return MatrixOptError(f"{place}in function @{self.name}: {message}\n  {text[:400]}")
 

@@ -76,6 +76,7 @@ class Module:
         self._between: list[str] = []  # before each definition, and after the last
         self._added: dict[str, str] = {}  # new top-level text, and the name that it defines
         self._attributes: dict[str, dict[str, str]] = {"": {}}
+        self._fields: dict[str | None, dict[str, str]] = {}
         self.new_labels: dict[tuple[str, str], str] = {}
         self.takes_block_addresses = "blockaddress(" in text
         text, position = "\n" + text, 1
@@ -148,20 +149,36 @@ class Module:
             self._attributes[group] = {key or word: value or rest for key, value, word, rest in found}
         return self._attributes[group]
 
-    def metadata_field(self, node: str | None, field: str) -> str | None:
-        match = re.search(rf'[( ]{field}: ("[^"]*"|[^,)]+)', self._metadata.get(node or "", ""))
-        return match[1] if match else None
+    @cached_property
+    def variable_debug_info(self) -> dict[str, str]:
+        """The `!dbg` node of each global variable that has one."""
+        return self._table(rf"(@{NAME}) = .*, !dbg (!\d+)")
+
+    def metadata_kind(self, node: str) -> str:
+        """Such as `DISubprogram`."""
+        return self._metadata.get(node, "").partition("(")[0].rpartition("!")[2]
+
+    def metadata_fields(self, node: str | None) -> dict[str, str]:
+        """Those of a node of debug info, with strings unquoted. A node that is absent has none."""
+        if node not in self._fields:
+            listed = self._metadata.get(node or "", "").partition("(")[2][:-1]
+            pairs = (each.partition(": ") for each in syntax.split(listed))
+            self._fields[node] = {
+                key: unescape(value[1:-1]) if value.startswith('"') else value for key, _, value in pairs
+            }
+        return self._fields[node]
+
+    def metadata_items(self, node: str | None) -> list[str]:
+        """What a tuple, `!{...}`, lists."""
+        return syntax.split(self._metadata.get(node or "", "").partition("{")[2][:-1])
 
     def source_location(self, node: str | None) -> SourceLocation | None:
-        """In the function itself: code that was inlined is at its call."""
-        while caller := self.metadata_field(node, "inlinedAt"):
-            node = caller
-        file = self.metadata_field(self.metadata_field(node, "scope"), "file")
-        name = self.metadata_field(file, "filename")
-        if name is None:
+        """The place that a `DILocation` names, which may be in a function that was inlined."""
+        location = self.metadata_fields(node)
+        file = self.metadata_fields(self.metadata_fields(location.get("scope")).get("file"))
+        if "filename" not in file:
             return None
-        line, column = (int(self.metadata_field(node, field) or 0) for field in ("line", "column"))
-        return SourceLocation(unescape(name[1:-1]), line, column)
+        return SourceLocation(file["filename"], int(location.get("line", 0)), int(location.get("column", 0)))
 
     def add_attributes(self, attributes: dict[str, str]) -> str:
         spelled = " ".join(
@@ -180,8 +197,7 @@ class Module:
 
     def loop_properties(self, node: str | None) -> list[str]:
         """The text of each node that a loop's metadata lists."""
-        listed = re.findall(r"!\d+", self._metadata.get(node or "", ""))
-        return [self._metadata.get(each, "") for each in listed]
+        return [self._metadata.get(each, "") for each in self.metadata_items(node)]
 
     def add_constant(self, initializer: str, align: int) -> Constant:
         number = len(self._added)

@@ -9,7 +9,7 @@ from matrixopt.report.remarks import Remark
 class Observer:
     """Hears what the passes do. Every method does nothing until it is overridden."""
 
-    wants_remarks = False  # those on expressions take time, and are made only on request
+    wants_remarks = False  # they take time, and are made only on request
 
     def show(self, text: str) -> None:
         """Output of a printer, for standard error."""

@@ -15,6 +15,7 @@ from matrixopt.policy import Policy
 from matrixopt.report.graph import Graph
 from matrixopt.report.picture import write_picture
 from matrixopt.report.remarks import Remark, remarks_for
+from matrixopt.source.places import places_in
 from matrixopt.transforms.chains import order_chains
 from matrixopt.transforms.races import announce_accesses
 from matrixopt.transforms.reuse import reuse_results
@@ -73,7 +74,9 @@ def _batch(function: Function, policy: Policy, context: Context) -> None:
     from matrixopt.batch.loops import batch_loops  # here, so that code with no loops starts up sooner
 
     for verdict in batch_loops(function, policy):
-        location = function.module.source_location(verdict.location)
+        if not context.observer.wants_remarks:
+            continue
+        location = places_in(function.definition).location(verdict.location)
         name = "batched" if verdict.is_batched else "not-batched"
         arguments: list[tuple[str, object]] = [("String", verdict.message)]
         context.observer.remark(

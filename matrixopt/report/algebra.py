@@ -1,4 +1,4 @@
-"""An expression as algebra: `@P = %f·@P·%fᵀ + @Q`."""
+"""An expression as algebra: `P = F·P·Fᵀ + Q`."""
 
 from matrixopt.report.graph import Home, Node
 
@@ -10,6 +10,7 @@ _INFIX = {
     **dict.fromkeys(["fmul", "mul"], ("∘", _PRODUCT)),
     **dict.fromkeys(["fdiv", "sdiv", "udiv"], ("/", _PRODUCT)),
 }
+_ASSEMBLY = ("insertelement", "shufflevector")  # the variable that these fill says more than they do
 _MOST_OPERATIONS = 40  # the rest of a longer expression is named, not spelled out
 
 
@@ -29,8 +30,9 @@ class Formula:
     def _spell(self, node: Node, is_top: bool = False) -> tuple[str, int]:
         """The text, and how tightly it binds."""
         is_shared = len(node.users) > 1 and node.home is not Home.FUSED and not is_top
+        is_assembled = node.has_source_name and node.opcode in _ASSEMBLY and not is_top
         self._budget -= 1
-        if not node.inputs or is_shared or node.opcode == "phi" or self._budget < 0:
+        if not node.inputs or is_shared or is_assembled or node.opcode == "phi" or self._budget < 0:
             if node.home is not Home.SCALAR:
                 self.named[node] = None
             return node.name, _ATOM

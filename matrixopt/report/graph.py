@@ -15,6 +15,7 @@ from matrixopt.lower.plan.copies import Copy
 from matrixopt.lower.plan.homes import Homes
 from matrixopt.lower.plan.shuffles import splat_scalar
 from matrixopt.policy import Policy
+from matrixopt.source.names import SourceMap
 from matrixopt.syntax import unescape
 
 
@@ -40,6 +41,7 @@ class Node:
     inputs: list[tuple["Node", Shape]] = field(default_factory=list)  # with the shape that each is read with
     users: list["Node"] = field(default_factory=list)
     outcome: Outcome | None = None
+    has_source_name: bool = False
     is_copied_load: bool = False  # it could not be read in place
 
     @property
@@ -51,7 +53,7 @@ class Graph:
     def __init__(self, function: Function, policy: Policy, homes: Homes) -> None:
         self.name = function.plain_name
         self.policy = policy
-        self._module = function.module
+        self._source = SourceMap(function)
         self._homes = homes
         self._spellings = function.spellings()
         self._nodes: dict[Value, Node] = {}
@@ -60,6 +62,7 @@ class Graph:
         for position, node in enumerate(self.operations):
             node.position = position
             self._connect(node)
+        self._use_source_names()
 
     def record(self, outcomes: dict[Instruction, Outcome]) -> None:
         for node in self.operations:
@@ -73,12 +76,10 @@ class Graph:
             home = Home.DESTINATION
         else:
             home = Home.TEMPORARY if instruction in homes.in_memory else Home.REGISTERS
-        named = (
-            homes.aliasing.origin(instruction.pointer)[0] if isinstance(instruction, Access) else instruction
-        )
+        name = self._memory_name(instruction) if isinstance(instruction, Access) else self._name(instruction)
         shape, element = self.policy.user_shape(homes.shapes[instruction]), matrix_type(instruction).element
-        location = self._module.source_location(instruction.metadata.get("dbg"))
-        self._nodes[instruction] = Node(self._name(named), shape, element, home, instruction, location)
+        location = self._source.location(instruction)
+        self._nodes[instruction] = Node(name, shape, element, home, instruction, location)
         self._nodes[instruction].is_copied_load = instruction in homes.copied_loads
         return self._nodes[instruction]
 
@@ -97,6 +98,22 @@ class Graph:
                 self._nodes[value] = Node(self._name(scalar or value), shape, value.type.element, home)
             node.inputs.append((self._nodes[value], shape))
             self._nodes[value].users.append(node)
+
+    def _use_source_names(self) -> None:
+        """Use the names in force at the end of each expression, so that a formula mixes no scopes."""
+        ends: dict[Node, Node] = {}
+        for node in reversed(self.operations):
+            ends[node] = ends.get(node.users[0], node) if node.users else node
+        for value, node in self._nodes.items():
+            end = ends.get(node) or ends[node.users[0]]
+            named = splat_scalar(value) if node.home is Home.SCALAR else value
+            is_literal = isinstance(named, Constant) and node.home is Home.SCALAR
+            if named and not is_literal and (name := self._source.name(named, end.instruction)):
+                node.name, node.has_source_name = name, True
+
+    def _memory_name(self, access: Access) -> str:
+        base, offset = self._homes.aliasing.origin(access.pointer)
+        return f"{self._name(base)}[{offset:+}]" if offset else self._name(base)
 
     def _name(self, value: Value) -> str:
         if not isinstance(value, Constant):

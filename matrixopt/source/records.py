@@ -1,0 +1,68 @@
+"""The parts of a debug record."""
+
+import re
+from typing import NamedTuple
+
+from matrixopt.ir.types import parse_type
+from matrixopt.ir.values import HOLE, Constant, DebugRecord, Value
+from matrixopt.syntax import split, split_operand
+
+_EXPRESSION = re.compile(
+    r"!DIExpression\((?:DW_OP_plus_uconst, (\d+)(?:, DW_OP_stack_value)?(?:, )?)?"
+    r"(?:DW_OP_LLVM_fragment, (\d+), (\d+))?\)"
+)
+
+
+class Fragment(NamedTuple):
+    """Part of a variable, in bits."""
+
+    start: int
+    size: int
+
+
+class Binding(NamedTuple):
+    """A variable, or a fragment of one, and the value that gives it."""
+
+    variable: str  # its metadata node
+    location: str  # the node whose scope and inlined call it belongs to
+    fragment: Fragment | None
+    value: Value
+    offset: int  # added to the value
+    is_address: bool  # the value points to the variable
+
+
+def bindings(record: DebugRecord) -> list[Binding]:
+    """A `#dbg_assign` gives a value and an address. What needs more than an offset is left out."""
+    if record.opcode.startswith("#dbg_label"):
+        return []
+    parts = split(record.template.partition("(")[2][:-1])
+    described = _EXPRESSION.fullmatch(parts[2])
+    if described is None:
+        return []
+    fragment = Fragment(int(described[2]), int(described[3])) if described[2] else None
+    found = []
+    if value := _value(record, parts[0], 0):
+        is_address = record.opcode.startswith("#dbg_declare")
+        found.append(Binding(parts[1], parts[-1], fragment, value, int(described[1] or 0), is_address))
+    is_assignment = record.opcode.startswith("#dbg_assign")
+    if (
+        is_assignment
+        and (added := _EXPRESSION.fullmatch(parts[5]))
+        and (value := _value(record, parts[4], -1))
+    ):
+        found.append(Binding(parts[1], parts[-1], fragment, value, int(added[1] or 0), is_address=True))
+    return found
+
+
+def _value(record: DebugRecord, text: str, position: int) -> Value | None:
+    """That operand, or what has replaced it. None if it is undefined, or a list of values."""
+    if text.startswith("!"):
+        return None
+    if HOLE in text:
+        value = record.operands[position]
+        while value.replacement is not None and getattr(value, "parent", None) is None:
+            value = value.replacement
+    else:
+        type, literal = split_operand(text)
+        value = Constant(parse_type(type), literal)
+    return None if isinstance(value, Constant) and value.is_undefined else value
