@@ -1,19 +1,24 @@
 """Random loops over arrays of small matrices, most of which can be run with one iteration to a lane."""
 
 from .arrays import Arrays, size_of
-from .control import Break, If, Repeat
+from .control import If, Repeat
 from .elements import DOUBLE, FLOAT, I8, I16, I32, I64
-from .program import Phi
+from .program import Phi, Step
+from .structures import Structure
 
 LARGEST_DIMENSION = 6
 # The share of loops that may have each of these. All else is in every loop's repertoire.
 _FEATURES = {
     "in place": 0.35,
     "conditions": 0.35,
+    "structure": 0.25,
     "sums": 0.25,
     "inner loops": 0.15,
     "conversions": 0.15,
     "dependences": 0.15,
+    "rereads": 0.12,
+    "unrolled": 0.12,
+    "locals": 0.1,
     "exits": 0.1,
     "results": 0.1,
     "oddities": 0.08,  # volatile accesses, calls, run-time subscripts, recurrences, inner counts that vary
@@ -32,6 +37,9 @@ class ArrayLoop(Arrays):
         )
         self.sizes = [min(size, largest) for size in sizes]
         self.features = {name for name, share in _FEATURES.items() if self.chance(share)}
+        if self.has("unrolled"):  # as clang does only to a short, straight body
+            self.features -= {"conditions", "inner loops", "exits", "oddities"}
+            self.step_by(self.pick({2: 3, 4: 1}))
         self.may_round = element.is_float and not builder.program.exact
         self.depth = 0  # of conditions and inner loops
         self.carried = []  # (phi, shape)
@@ -70,9 +78,21 @@ class ArrayLoop(Arrays):
                     self.add_to_phi(number)
             if self.has("sums") and not self.carried:
                 self.add_to_memory()
+            if self.has("unrolled") and all(type(node) is Step for node in b.block):
+                self._unroll()
         for (phi, _), value in zip(self.carried, self.latest, strict=True):
             phi.operands[1] = value
         self._store_results()
+
+    def _unroll(self):
+        """Repeat the body for each record that the counter steps over, at times out of order."""
+        body, distances = self.b.block[:], list(range(1, self.step))
+        phis, first_results = [phi.result for phi, _ in self.carried], self.latest
+        if self.chance(0.15):
+            distances = self.rng.choices(range(self.step), k=len(distances))
+        for distance in distances:
+            renamed = self.b.copy(body, self.moved_on(distance) | dict(zip(phis, self.latest, strict=True)))
+            self.latest = [renamed[value] for value in first_results]
 
     def _store_results(self):
         """Close the loop, and store what it leaves: its sums, and at times its counter and a last value."""
@@ -108,6 +128,8 @@ class ArrayLoop(Arrays):
                 self.add_to_phi: 4 * bool(self.carried),
                 self.add_to_memory: self.has("sums", 2),
                 self.depend: self.has("dependences", 12),
+                self.read_again: self.has("rereads", 12),
+                self.through_local: self.has("locals", 12),
                 self.call: self.has("oddities", 1),
             }
             self.pick(kinds)()
@@ -184,6 +206,32 @@ class ArrayLoop(Arrays):
                 self.multiplied(self.load(places[1], shape), shape), self.place_of(shape, reuse=0), shape
             )
 
+    def read_again(self):
+        """Read a record before and after a store through another pointer, which may lead to it."""
+        shape = self.shape()
+        array, offset = self.field(shape)
+        place, other = (self.offset(self.record(each), offset) for each in (array, self.look_alike(array)))
+        value = self.multiplied(self.load(place, shape), shape)
+        self.store(value, other, shape)
+        again = self.multiplied(self.load(place, shape), shape)
+        self.store(self.summed(again, value), self.place_of(shape, reuse=0), shape)
+
+    def through_local(self):
+        """Fill a local array, and reach one element by a pointer that was made before the loop."""
+        b, shape, size = self.b, self.shape(), self.rng.randint(2, 4)
+        local, value = b.local(self.element, size, self.element.size(1)), self.work(shape)
+        with b.inside(self.before):
+            chosen = self.indexed(local, self.number(self.rng.randrange(size)), 1)
+        b.begin_lifetime(local, marked := self.chance(0.7))
+        for index in range(size):
+            b.store(self.scalar(0), self.offset(local, index))
+        if self.chance(0.3):
+            b.store(self.scalar(1), chosen)
+            chosen = self.offset(local, self.rng.randrange(size))
+        factor = b.splat(b.load(chosen, None), value.lanes)
+        b.end_lifetime(local, marked)
+        self.store(self.arithmetic("mul", value, factor), self.place_of(shape, reuse=0), shape)
+
     def term(self, shape):
         if shape is None:
             return self.element_of(self.work(self.shape()))
@@ -251,8 +299,7 @@ class ArrayLoop(Arrays):
             last = self.rng.randrange(2 * self.records)
             rare = self.flag([int(trip == last) for trip in range(self.records)])
         self.at_breaks.append(self.latest[:])
-        label, edge = f"stay{next(self.b.numbers)}", 1 + len(self.at_breaks)
-        self.b.block.append(Break(None, label, (rare,), None, loop=self.loop.number, edge=edge))
+        self.b.leave(self.loop, rare, 1 + len(self.at_breaks))
 
     def either(self, condition, first, second):
         """Build two arms, and merge the sums. If the arms give values, give their phi."""
@@ -343,6 +390,8 @@ class ArrayLoop(Arrays):
         known = [value for value, its_shape in self.matrices if its_shape == shape]
         if known and self.chance(0.65):
             return self.recent(known)
+        if self.chance(self.has("structure", 0.4)):
+            return self.remember(self.structured(shape), shape)
         kind = self.pick({"record": 7, "before": 1.5, "reloaded": 1, "converted": self.has("conversions", 4)})
         if kind == "before":
             value = self.invariant(shape)
@@ -353,6 +402,15 @@ class ArrayLoop(Arrays):
         else:
             value = self.load(self.place_of(shape, reuse=0.5), shape)
         return self.remember(value, shape)
+
+    def structured(self, shape):
+        """Built on every trip from the record, or once before the loop."""
+        if self.chance(0.6):
+            sources = lambda: self.load(self.place_of(shape), shape), lambda: self.scalar(0)
+            return Structure(self.rng, self.b, self.element, shape, *sources).build(loops=0.2)
+        sources = lambda: self.invariant(shape), lambda: self.invariant(None)
+        with self.b.inside(self.before):
+            return Structure(self.rng, self.b, self.element, shape, *sources).build()
 
     def invariant(self, shape):
         with self.b.inside(self.before):

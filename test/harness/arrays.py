@@ -86,6 +86,19 @@ class Arrays(Places):
 
     # The counter
 
+    def step_by(self, records):
+        """Count up from zero, this many records to a trip. It must be called before the counter is used."""
+        self.step, self.first, self.records = records, 0, records * self.trips + 1
+
+    def moved_on(self, distance):
+        """What stands for the counter and for each walking pointer, this many records further on."""
+        index = self.b.scalar(distance)
+        moved = {self.position: self.b.apply("or", self.position, index, flags="disjoint")}
+        for array in self.arrays:
+            if array.access == "pointer" and array.record:
+                moved[array.record] = self.offset(array.record, distance * array.stride)
+        return moved
+
     def _limit(self, number):
         with self.b.inside(self.before):
             return (self.b.scalar if self.is_count_known else self.b.run_time)(number, self.counter_type)
@@ -326,6 +339,18 @@ class Arrays(Places):
             return [self.rng.randrange(self.records * stride), self.trips * stride - 1, 1 - size]
 
         return self._overlapping(element, 0, size, distances) or self._new_buffer(element, size)
+
+    def look_alike(self, array):
+        """An array of the same records, which lies on this one, nearly on it, or apart."""
+        buffer, offset = array.base.address
+        if self.chance(0.3):
+            base = self._new_base(buffer.element, array.stride)
+        else:
+            buffer.exclusive = False
+            distance = 0 if array.has_own_pages else self.pick({0: 6, 1: 1, -1: 1, array.stride: 1})
+            base = self._argument(buffer, offset + distance)
+        self.arrays.append(Array(base, array.stride, array.fields))
+        return self.arrays[-1]
 
     def new_array(self, element, shape):
         """Its records have a field of this shape, and often others."""

@@ -2,15 +2,17 @@
 
 import itertools
 import math
+import re
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from . import semantics
+from .control import Branch, Break
 from .elements import I1, I64
 from .memory import Address, Buffer, Memory
-from .program import Branch, Call, Loop, Phi, Pointer, Program, Step, Value
+from .program import Call, Loop, Phi, Pointer, Program, Step, Value
 
 LARGEST_ALIGNMENT = 64
 
@@ -34,8 +36,18 @@ class Builder:
         return self.emit(result, text, operands, lambda memory, *data: function(*data), *growth)
 
     def repeat(self, step):
-        self.block.append(replace(step, result=self.fresh(step.result)))
-        return self.block[-1].result
+        return self.copy([step], {})[step.result]
+
+    def copy(self, steps, renamed):
+        """Add these steps again, on the values that `renamed` gives. Returns it with their new results."""
+        renamed = dict(renamed)
+        for step in steps:
+            operands = tuple(renamed.get(value, value) for value in step.operands)
+            names = {old.name: new.name for old, new in zip(step.operands, operands, strict=True)}
+            text = re.sub(r"%v\d+", lambda name, names=names: names[name[0]], step.text)
+            renamed[step.result] = step.result and self.fresh(step.result)
+            self.block.append(replace(step, result=renamed[step.result], text=text, operands=operands))
+        return renamed
 
     # Data, constants and arguments
 
@@ -55,6 +67,10 @@ class Builder:
         else:
             literal = f"<{', '.join(f'{element} {element.literal(number)}' for number in data)}>"
         return Value(literal, element, len(data), data)
+
+    def poison(self, element, lanes):
+        """For lanes that are all replaced before any is used."""
+        return replace(self.constant(element, [0] * lanes), name="poison")
 
     def scalar(self, number, element=I64):
         data = element.convert([number])
@@ -92,6 +108,16 @@ class Builder:
         self.program.locals[pointer] = address
         return pointer
 
+    def table(self, element, numbers, is_constant):
+        """A global that starts with these numbers."""
+        pointer = self.local(element, len(numbers), element.size(1), "@")
+        pointer.address.buffer.data, pointer.address.buffer.is_constant = (
+            element.convert(numbers),
+            is_constant,
+        )
+        self.begin_lifetime(pointer, marked=False)
+        return pointer
+
     # Memory
 
     def begin_lifetime(self, pointer, marked=True):
@@ -125,12 +151,16 @@ class Builder:
         text = f"store {'volatile ' * volatile}{value}, {pointer}, align {align or pointer.align}"
         self.emit(None, text, [value, pointer], lambda memory, v, p: memory.write(p, np.arange(len(v)), v))
 
-    def memmove(self, destination, source, count):
+    def clear(self, pointer, count):
+        text = f"call void @llvm.memset.p0.i64({pointer}, i8 0, i64 {pointer.element.size(count)}, i1 false)"
+        self.emit(None, text, [pointer], lambda memory, p: memory.write(p, np.arange(count), 0))
+
+    def memmove(self, destination, source, count, name="memmove"):
         def meaning(memory, to, origin):
             memory.write(to, np.arange(count), memory.read(origin, np.arange(count)))
 
         size = source.element.size(count)
-        text = f"call void @llvm.memmove.p0.p0.i64({destination}, {source}, i64 {size}, i1 false)"
+        text = f"call void @llvm.{name}.p0.p0.i64({destination}, {source}, i64 {size}, i1 false)"
         self.emit(None, text, [destination, source], meaning)
 
     def strided_load(self, pointer, stride, rows, columns, **access):
@@ -163,7 +193,9 @@ class Builder:
             result,
             f"call {flags} {result.type} {callee}({left}, {right}, i32 {rows}, i32 {inner}, i32 {columns})",
             [left, right],
-            lambda a, b: semantics.multiply(left.element, a, b, rows, inner, columns, self.order),
+            semantics.promising(
+                flags, lambda a, b: semantics.multiply(left.element, a, b, rows, inner, columns, self.order)
+            ),
             lambda a, b: a * b * inner,
         )
 
@@ -188,7 +220,7 @@ class Builder:
             self.fresh(first),
             text,
             operands,
-            lambda *data: element.convert(function(element, *data)),
+            semantics.promising(flags, lambda *data: element.convert(function(element, *data))),
             *growth,
         )
 
@@ -238,9 +270,12 @@ class Builder:
         return self.compute(self.fresh(value), text, [value, scalar, index], meaning)
 
     def shuffle(self, first, second, mask):
-        text = f"shufflevector {first}, {second}, <{len(mask)} x i32> <{', '.join(f'i32 {i}' for i in mask)}>"
-        result = self.fresh(first, lanes=len(mask))
-        return self.compute(result, text, [first, second], lambda a, b: np.concatenate([a, b])[mask])
+        """None stands for poison, as the second operand or in the mask."""
+        second = second or self.poison(first.element, first.lanes)
+        indices = ", ".join("i32 poison" if lane is None else f"i32 {lane}" for lane in mask)
+        text = f"shufflevector {first}, {second}, <{len(mask)} x i32> <{indices}>"
+        result, lanes = self.fresh(first, lanes=len(mask)), [lane or 0 for lane in mask]
+        return self.compute(result, text, [first, second], lambda a, b: np.concatenate([a, b])[lanes])
 
     def splat(self, scalar, lanes):
         first = self.fresh(scalar, lanes=lanes)
@@ -261,8 +296,14 @@ class Builder:
         return self.block[-1]
 
     def branch(self, selector, as_switch=False):
-        self.block.append(Branch(next(self.numbers), (selector,), as_switch))
+        self.block.append(Branch(next(self.numbers), (selector,), as_switch=as_switch))
         return self.block[-1]
+
+    def leave(self, loop, test, edge):
+        """Break out of the innermost `Repeat` if the test holds, by this edge into its exit."""
+        self.block.append(
+            Break(None, f"stay{next(self.numbers)}", (test,), None, loop=loop.number, edge=edge)
+        )
 
     def phi(self, node, first, second=None):
         """In a loop, set `operands[1]` once the value for the back edge exists."""

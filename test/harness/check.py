@@ -1,10 +1,12 @@
 """Lower a program, run it, and compare all of its memory with the reference's."""
 
+import contextlib
 import functools
 import re
 import textwrap
 
 from . import native
+from .elements import UnspecifiedError
 from .memory import Layout
 from .native import StageError, in_lowerer, in_runner
 
@@ -36,11 +38,18 @@ def attempt(program, settings, ir=None, run=run_on_host):
     final = program.run()
     lowered, code = _build(ir or settings.module(program), settings)
     if run:
-        layout = Layout(program.buffers)
-        contents = run(code, layout.image(program.arguments.values(), final))
-        if contents and (differences := list(layout.differences(contents, final, program.signed_zeros))):
-            raise StageError("\n".join(["wrong values", *differences]))
+        _compare(program, code, run, final)
+        for description, changes in program.reruns:
+            with contextlib.suppress(UnspecifiedError):
+                _compare(program, code, run, program.run(changes), description)
     return lowered
+
+
+def _compare(program, code, run, final, *notes):
+    layout = Layout(program.buffers)
+    contents = run(code, layout.image(program.arguments.values(), final))
+    if contents and (differences := list(layout.differences(contents, final, program.signed_zeros))):
+        raise StageError("\n".join(["wrong values", *differences, *notes]))
 
 
 def find_problem(program, settings, run=run_on_host):

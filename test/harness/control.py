@@ -102,17 +102,25 @@ class If:
 
     result = None
 
+    def takes_first(self, data):
+        return bool(data[0])
+
+    def write_test(self, out, first, second):
+        """Ends the block, and gives the number of its edges to the second label."""
+        out.line(f"br {self.operands[0]}, {first}, {second}")
+        return 1
+
     def run(self, machine):
         phis, *arms = self.blocks
-        arm = 0 if machine[self.operands[0]][0] else 1
+        arm = 0 if self.takes_first(machine[self.operands[0]]) else 1
         machine.run(arms[arm])
         machine.take_edge(phis, arm)
 
     def write(self, out):
         phis, first, second = self.blocks
         n = self.number
-        out.line(f"br {self.operands[0]}, label %then{n}, label %{'else' if second else 'join'}{n}")
-        edges = [] if second else [(1, out.label)]
+        count = self.write_test(out, f"label %then{n}", f"label %{'else' if second else 'join'}{n}")
+        edges = [] if second else [(1, out.label)] * count
         for edge, (label, arm) in enumerate([("then", first), ("else", second)][: 2 if second else 1]):
             out.begin(f"{label}{n}")
             out.block(arm)
@@ -120,3 +128,23 @@ class If:
             edges.append((edge, out.label))
         out.begin(f"join{n}")
         out.lines += [phi.text(edges) for phi in phis]
+
+
+@dataclass(eq=False)
+class Branch(If):
+    """Runs the first arm unless the i64 operand is 0 or 2. An empty second arm is a critical edge."""
+
+    as_switch: bool = False  # which reaches the second arm by two edges
+
+    def takes_first(self, data):
+        return data[0] not in (0, 2)
+
+    def write_test(self, out, first, second):
+        n, selector = self.number, self.operands[0]
+        if self.as_switch:
+            out.line(f"switch {selector}, {first} [ i64 0, {second} i64 2, {second} ]")
+            return 2
+        out.line(f"%bits{n} = and {selector}, -3")
+        out.line(f"%taken{n} = icmp ne i64 %bits{n}, 0")
+        out.line(f"br i1 %taken{n}, {first}, {second}")
+        return 1

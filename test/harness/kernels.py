@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import DISTANCES, size_of
+from .choices import Choices
 
 EXIT_FLAG = 7  # a flag is 0, 1 or, seldom, this
 _DTYPES = {"float": "f4", "double": "f8", "int": "i4", "short": "i2", "char": "i1"}
@@ -38,6 +39,30 @@ template <class T> struct At {
   void construct(T *) {}
 };
 template <class T> using Vector = std::vector<T, At<T>>;
+"""
+_WRAPPED = """// A matrix class of the kind that users write.
+template <class T, class Raw> struct Wrapped {
+  Raw raw;
+  struct Element {
+    Raw &raw;
+    long i, j;
+    operator T() const { return raw[i][j]; }
+    void operator=(T value) { raw[i][j] = value; }
+    void operator=(const Element &other) { *this = T(other); }
+    void operator+=(T value) { raw[i][j] += value; }
+    void operator-=(T value) { raw[i][j] -= value; }
+    void operator*=(T value) { raw[i][j] *= value; }
+    void operator/=(T value) { raw[i][j] /= value; }
+  };
+  Element operator()(long i, long j) { return {raw, i, j}; }
+  T operator()(long i, long j) const { return raw[i][j]; }
+  template <class Other> static Wrapped<T, Other> wrap(Other other) { return {other}; }
+  auto transpose() const { return wrap(__builtin_matrix_transpose(raw)); }
+  template <class Other> auto operator*(const Wrapped<T, Other> &b) const { return wrap(raw * b.raw); }
+  Wrapped operator*(T scale) const { return {raw * scale}; }
+  Wrapped operator+(const Wrapped &other) const { return {raw + other.raw}; }
+  Wrapped operator-(const Wrapped &other) const { return {raw - other.raw}; }
+};
 """
 
 
@@ -89,11 +114,14 @@ class Parameter:
         return f"typedef struct {packed}{{ {members} }} {self.struct};\n{size}"
 
 
-class Kernel:
+class Kernel(Choices):
     """`void NAME(POINTER..., n, m)`, with `n` trips round its loop, and `m` round any inner one."""
 
+    takes_specials = False
+
     def __init__(self, rng, name, is_cpp):
-        self.rng, self.name, self.is_cpp = rng, name, is_cpp
+        super().__init__(rng)
+        self.name, self.is_cpp = name, is_cpp
         self.element = self.pick({"float": 5, "double": 3, "int": 2})
         self.sizes = self.pick({(3,): 8, (2, 3): 3, (4,): 3, (3, 4): 2, (1, 2): 1, (2, 5): 1, (3, 6): 1})
         self.style = self.pick(_CPP_STYLES if is_cpp else _C_STYLES)
@@ -110,12 +138,6 @@ class Kernel:
         if self.has("sums"):
             self.accumulate()
         self.text = self._text()
-
-    def chance(self, probability):
-        return self.rng.random() < probability
-
-    def pick(self, weights):
-        return self.rng.choices(list(weights), list(weights.values()))[0]
 
     def has(self, feature, weight=1):
         return weight if feature in self.features else 0
@@ -477,7 +499,8 @@ class Kernel:
 def source(kernels, is_twin=False):
     """One file. The twin's is C++, to be compiled after `scalar_matrix.hpp`."""
     text = "\n".join(each.text for each in kernels)
-    lines = ["#include <assert.h>", "#include <math.h>", "#include <stddef.h>", _VECTOR * ("Vector<" in text)]
+    lines = [f"#include <{name}.h>" for name in ("assert", "math", "stddef", "string")]
+    lines += [_VECTOR] * ("Vector<" in text) + [_WRAPPED] * ("Wrapped<" in text)
     for element, rows, columns in sorted(set(re.findall(rf"\b({'|'.join(_DTYPES)})(\d+)x(\d+)\b", text))):
         name = type_name(element, (rows, columns))
         if is_twin:

@@ -24,6 +24,7 @@ class Buffer:
     at_end: bool = True  # which of its ends meets an unreadable page
     skew: int = 0  # bytes between that end and the page, to misalign the elements
     exclusive: bool = False  # reached through one noalias argument, or local to the program
+    is_constant: bool = False  # a global's
 
     @property
     def size(self):
@@ -41,8 +42,11 @@ class Address(NamedTuple):
 
 
 class Memory:
-    def __init__(self, buffers):
-        self.contents = {buffer: buffer.data.copy() for buffer in buffers}
+    def __init__(self, buffers, changes=None):
+        """`changes` gives some of the buffers other data to start with."""
+        self.initial = {buffer: buffer.data for buffer in buffers} | (changes or {})
+        self.contents = {buffer: data.copy() for buffer, data in self.initial.items()}
+        self.inputs = set()  # the buffers that have been read
         self.access = {buffer: np.zeros(len(buffer.data), np.uint8) for buffer in buffers}
 
     def begin_lifetime(self, address):
@@ -53,6 +57,7 @@ class Memory:
         del self.contents[address.buffer]
 
     def read(self, address, offsets):
+        self.inputs.add(address.buffer)
         return self._touch(address, offsets, mmap.PROT_READ)[address.offset + offsets]
 
     def write(self, address, offsets, data):
@@ -88,7 +93,7 @@ class Layout:
         contents = bytearray([FILLER]) * self.size
         protections = np.zeros(self.size // PAGE, np.uint8)
         for buffer, start in self.starts.items():
-            contents[start : start + buffer.size] = buffer.element.encode(buffer.data)
+            contents[start : start + buffer.size] = buffer.element.encode(final.initial[buffer])
             touched = np.flatnonzero(final.access[buffer])
             for bit in (0, buffer.element.bits - 1):
                 pages = (start + (touched * buffer.element.bits + bit) // 8) // PAGE

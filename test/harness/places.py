@@ -1,13 +1,14 @@
-"""Random choices, and the random places in memory that a program loads from and stores to."""
+"""The random places in memory that a program loads from and stores to."""
 
 from contextlib import contextmanager
 
+from .choices import Choices
 from .elements import I1, I8, I16, I32, I64
 
 
-class Places:
+class Places(Choices):
     def __init__(self, rng, builder):
-        self.rng = rng
+        super().__init__(rng)
         self.b = builder
         self.overlap = rng.choice([0.1, 0.4, 0.8])
         self.noalias = rng.choice([0, 0, 0.3, 1])
@@ -16,12 +17,6 @@ class Places:
         self.pointers = []
         self.counters = []  # (loop counter, its last value)
         self.matrices = []  # (value, shape)
-
-    def chance(self, probability):
-        return self.rng.random() < probability
-
-    def pick(self, weights):
-        return self.rng.choices(list(weights), list(weights.values()))[0]
 
     def recent(self, items):
         return items[-1 - int(len(items) * self.rng.random() ** 2)]

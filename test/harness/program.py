@@ -42,8 +42,9 @@ class Pointer(Value):
 class Machine:
     """The state of a reference run. A poison value is None."""
 
-    def __init__(self, program):
-        self.memory = Memory(program.buffers)
+    def __init__(self, program, changes):
+        self.memory = Memory(program.buffers, changes)
+        self.has_specials = bool(changes)
         self.values = program.arguments | program.locals
         self.exact = program.exact
         self.bounds = {}
@@ -67,7 +68,11 @@ class Machine:
             return 1
         if isinstance(data, Address):
             return self.bounds.get(data.buffer, 1)
-        return max(self.bounds.get(value, 1), float(abs(data).max()))
+        return max(self.bounds.get(value, 1), float(abs(self.ordinary(data)).max(initial=0)))
+
+    def ordinary(self, data):
+        """Without the infinities and NaNs of a rerun, which come out the same with contraction or without."""
+        return data[np.isfinite(data)] if self.has_specials else data
 
     def require_exact(self, step):
         """Fast-math flags leave one right answer only while no order of evaluation rounds."""
@@ -78,7 +83,7 @@ class Machine:
         elif step.result.element.is_float and isinstance(data := self[step.result], np.ndarray):
             self.bounds[step.result] = bound
             require(self.bound(step.result) <= step.result.element.largest_exact, "may round")
-            require(data == np.trunc(data), "not an integer")
+            require(self.ordinary(data) % 1 == 0, "not an integer")
 
 
 class Writer:
@@ -188,43 +193,6 @@ class Loop:
 
 
 @dataclass(eq=False)
-class Branch:
-    """Runs the first arm unless the i64 operand is 0 or 2. An empty second arm is a critical edge."""
-
-    number: int
-    operands: tuple[Value]
-    as_switch: bool  # which reaches the second arm by two edges
-    blocks: tuple[list, list, list] = field(default_factory=lambda: ([], [], []))  # phis and two arms
-
-    result = None
-
-    def run(self, machine):
-        phis, *arms = self.blocks
-        arm = int(machine[self.operands[0]][0] in (0, 2))
-        machine.run(arms[arm])
-        machine.take_edge(phis, arm)
-
-    def write(self, out):
-        phis, first, second = self.blocks
-        n, selector = self.number, self.operands[0]
-        other = f"label %else{n}" if second else f"label %join{n}"
-        if self.as_switch:
-            out.line(f"switch {selector}, label %then{n} [ i64 0, {other} i64 2, {other} ]")
-        else:
-            out.line(f"%bits{n} = and {selector}, -3")
-            out.line(f"%taken{n} = icmp ne i64 %bits{n}, 0")
-            out.line(f"br i1 %taken{n}, label %then{n}, {other}")
-        edges = [] if second else [(1, out.label)] * (1 + self.as_switch)
-        for edge, (label, arm) in enumerate([("then", first), ("else", second)][: 1 + bool(second)]):
-            out.begin(f"{label}{n}")
-            out.block(arm)
-            out.line(f"br label %join{n}")
-            edges.append((edge, out.label))
-        out.begin(f"join{n}")
-        out.lines += [phi.text(edges) for phi in phis]
-
-
-@dataclass(eq=False)
 class Call:
     """A block written as a function of its own: what it uses from outside, it takes by value."""
 
@@ -267,7 +235,7 @@ def _number_values(function):
 
 @dataclass
 class Program:
-    """The function `@kernel`, with the data and the arguments of its one call."""
+    """The function `@kernel`, with the data and the arguments of its call."""
 
     exact: bool = False  # all floating-point data are small integers, so flags may allow any order
     signed_zeros: bool = True  # false where reassociating a chain may change the sign of a zero
@@ -276,6 +244,7 @@ class Program:
     arguments: dict = field(default_factory=dict)  # parameter: its Address or its data
     locals: dict = field(default_factory=dict)  # alloca or global: its Address
     body: list = field(default_factory=list)
+    reruns: list = field(default_factory=list)  # more calls: (description, {buffer: its other data})
 
     def text(self, attributes=""):
         out = Writer(attributes)
@@ -285,10 +254,18 @@ class Program:
             if pointer.name[0] == "%":
                 allocas.append(Step(pointer, f"alloca {array}, align {pointer.align}", (), None))
             else:
-                globals_.append(f"{pointer.name} = internal global {array} zeroinitializer, align 64\n")
+                globals_.append(self._global(pointer, array))
         out.function(f"void @kernel({', '.join(map(self._parameter, self.arguments))})", allocas + self.body)
         functions = map(_number_values if self.numbered else str, out.functions)
         return "\n".join([*globals_, *functions, *out.metadata])
+
+    @staticmethod
+    def _global(pointer, array):
+        buffer, element, contents = pointer.address.buffer, pointer.element, "zeroinitializer"
+        if any(element.encode(buffer.data)):
+            contents = f"[{', '.join(f'{element} {element.literal(number)}' for number in buffer.data)}]"
+        kind = "constant" if buffer.is_constant else "global"
+        return f"{pointer.name} = internal {kind} {array} {contents}, align 64\n"
 
     @staticmethod
     def _parameter(value):
@@ -303,9 +280,9 @@ class Program:
 
         return f"kernel({', '.join(str(describe(data)) for data in self.arguments.values())})"
 
-    def run(self):
+    def run(self, changes=None):
         """The memory that the call must leave. Raises UnspecifiedError if more than one is right."""
-        machine = Machine(self)
+        machine = Machine(self, changes)
         with np.errstate(all="ignore"):
             machine.run(self.body)
         return machine.memory

@@ -7,7 +7,7 @@ from dataclasses import replace
 from .check import find_problem, listing, run_on_host
 from .elements import UnspecifiedError
 from .generator import generate
-from .program import Step, walk
+from .program import Pointer, Step, walk
 
 SECONDS_ALLOWED = 30
 
@@ -55,8 +55,12 @@ def _simpler_settings(settings):
 def _simpler(program, settings):
     yield from ((program, simpler) for simpler in _simpler_settings(settings))
     effects = [node for node in walk(program.body) if isinstance(node, Step) and node.result is None]
-    # A local's first store stays with its lifetime: without it a load would read undefined memory.
-    fixed = [node for node in effects if node.operands[-1] in program.locals]
+    # A local's stores stay with its lifetime: without them a load would read undefined memory.
+    into_locals = set(program.locals)
+    for node in walk(program.body):
+        if isinstance(node.result, Pointer) and into_locals.intersection(node.operands):
+            into_locals.add(node.result)
+    fixed = [node for node in effects if into_locals.intersection(node.operands)]
     removable = [node for node in effects if node not in fixed]
     choices = [[effect] for effect in removable] if len(removable) > 2 else []
     choices += [[other for other in removable if other is not effect] for effect in removable]

@@ -15,6 +15,22 @@ def require(condition, reason):
         raise UnspecifiedError(reason)
 
 
+def promising(flags, function):
+    """The function, for data that keep the promises of `nnan` and `ninf`. Other data give poison."""
+    no_nans, no_infinities = (bool({name, "fast"} & set(flags.split())) for name in ("nnan", "ninf"))
+
+    def checked(*operands):
+        result = function(*operands)
+        data = np.concatenate([*operands, result])
+        require(not (no_nans and np.isnan(data).any()), "a NaN under nnan")
+        if no_infinities:
+            overflowed = np.isnan(result).any() and not np.isnan(np.concatenate(operands)).any()
+            require(not (overflowed or np.isinf(data).any()), "an infinity under ninf")
+        return result
+
+    return checked if no_nans or no_infinities else function
+
+
 def multiply(element, left, right, rows, inner, columns, order):
     """Sums in order of k, starting from the first product."""
     left = left.reshape((rows, inner), order=order)
@@ -121,6 +137,8 @@ FLOAT_PREDICATES = {
     "oeq": _plain(operator.eq),
     "une": _plain(operator.ne),
     "olt": _plain(operator.lt),
+    "ole": _plain(operator.le),
+    "ogt": _plain(operator.gt),
     "oge": _plain(operator.ge),
     "ugt": _plain(lambda a, b: ~(a <= b)),
 }

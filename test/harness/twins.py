@@ -1,4 +1,4 @@
-"""Builds random C and C++ loops through the launcher, and compares each with its scalar twin, bit for bit.
+"""Builds random C and C++ kernels through the launcher, and compares each with its scalar twin, bit for bit.
 
 The twin is the same source, with `scalar_matrix.hpp` in place of the matrix types, built by plain clang
 without optimisation. `PYTHONPATH=test python -m harness.twins SEED` runs one file.
@@ -18,15 +18,18 @@ import numpy as np
 
 from . import native
 from .arrays import DISTANCES, LANE_COUNTS
+from .element_kernels import ElementKernel
 from .elements import I8, I64
 from .kernels import EXIT_FLAG, Kernel, source
 from .memory import Address, Buffer, Image, Layout, Memory
 from .native import SECONDS_ALLOWED, StageError, in_runner
 from .settings import HOST_CPUS
+from .specials import SPECIALS, victims
 
 CLANG = "clang-22"
 LAUNCHER = Path(sys.executable).with_name("matrixopt-cc")
 CPUS = [cpu for cpu in ("x86-64", "x86-64-v3", "native") if cpu in HOST_CPUS]
+KINDS = {"loops": Kernel, "elements": ElementKernel}
 KERNELS_IN_A_FILE = 8
 CALLS_OF_A_KERNEL = 16
 _SHARED_FLAGS = ["-shared", "-fPIC", "-ffp-contract=off", "-Wno-tautological-compare", "-Wno-pass-failed"]
@@ -89,12 +92,22 @@ def _overlap(rng, kernel, contents):
     return {guest: (host, int(rng.choice(distances + near)))}
 
 
+def _add_special(rng, name, contents):
+    """Changes some of the arrays, all of which must be of floating-point numbers."""
+    arrays = [data.view(each.dtype[0].base) for each, data in contents.items() if len(data)]
+    for n in victims(rng, list(map(len, arrays))) if arrays else ():
+        SPECIALS[name](rng, arrays[n])
+
+
 def random_call(rng, kernel, trips):
     """Each array lies against an unreadable page, and one that is only read cannot be written."""
     counts = {each: 1 if each.is_single else trips + each.extra for each in kernel.parameters}
     contents = {each: _random_records(rng, each, count, trips) for each, count in counts.items()}
     guests, inner_trips = _overlap(rng, kernel, contents), int(rng.integers(4))
     description = f"n = {trips}, m = {inner_trips}"
+    if kernel.takes_specials and rng.random() < 0.7:
+        _add_special(rng, special := rng.choice(list(SPECIALS)), contents)
+        description += f", {special}"
     for guest, (host, distance) in guests.items():
         joined = np.zeros(max(len(contents[host]), distance + len(contents[guest])), np.uint8)
         joined[: len(contents[host])] = contents[host]
@@ -119,7 +132,7 @@ def random_call(rng, kernel, trips):
 def _random_calls(seed, kernel):
     rng = np.random.default_rng([seed, *kernel.name.encode()])
     trips = [0, 1]
-    while len(trips) < CALLS_OF_A_KERNEL:
+    while len(trips) < CALLS_OF_A_KERNEL * (1 + kernel.takes_specials):
         trips.append(int(rng.choice(LANE_COUNTS) * rng.integers(1, 6) + rng.choice([-1, 0, 1, 3])))
     return [random_call(rng, kernel, each) for each in trips]
 
@@ -149,11 +162,11 @@ def _difference(call, got, wanted):
 class File:
     """The kernels of one seed. Odd seeds are C++, and seeds 2, 3, 6, 7 and so on do without errno."""
 
-    def __init__(self, seed, folder, clang=CLANG, flags=()):
+    def __init__(self, seed, folder, clang=CLANG, flags=(), kind="loops"):
         self.seed, self.folder, self.clang = seed, Path(folder), clang
         is_cpp, self.sets_errno = seed % 2 == 1, seed % 4 < 2
         rng = random.Random(seed)
-        self.kernels = [Kernel(rng, f"kernel{n}", is_cpp) for n in range(KERNELS_IN_A_FILE)]
+        self.kernels = [KINDS[kind](rng, f"kernel{n}", is_cpp) for n in range(KERNELS_IN_A_FILE)]
         self.suffix = ".cpp" if is_cpp else ".c"
         self.flags = [rng.choices(["-O2", "-O3", "-Os"], [12, 6, 1])[0], "-fenable-matrix", "-fopenmp-simd"]
         self.flags += [
@@ -235,17 +248,18 @@ def _count_batched(text, remarks):
 @click.option(
     "--cpu", "cpus", multiple=True, default=CPUS, help="Build with this -march. It may be repeated."
 )
+@click.option("--kind", type=click.Choice(list(KINDS)), default="loops", help="What the kernels do.")
 @click.option("--clang", default=CLANG, help="The compiler.")
 @click.option(
     "--flag", "flags", multiple=True, help="One more flag. -Rpass=matrix counts the batched kernels."
 )
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="Write failing kernels here.")
-def main(seed, count, cpus, clang, flags, save):
+def main(seed, count, cpus, kind, clang, flags, save):
     """Build and run the file of SEED, and print each kernel that fails."""
     failures = batched = 0
     for current in range(seed, seed + count):
         with tempfile.TemporaryDirectory() as folder:
-            file = File(current, folder, clang, flags)
+            file = File(current, folder, clang, flags, kind)
             for failure in (each for cpu in cpus for each in file.failures(cpu)):
                 failures += 1
                 if save:

@@ -1,0 +1,46 @@
+"""Other data for a program that is already built: the values at which a shortcut in arithmetic shows.
+
+Each function takes a NumPy generator and an array of ordinary numbers, and changes the array.
+"""
+
+import numpy as np
+
+
+def _one(*values):
+    """A single odd element, which a check that misses one place lets through."""
+
+    def change(rng, data):
+        data[rng.integers(len(data))] = rng.choice(values)
+
+    return change
+
+
+def _many_zeros(rng, data):
+    chosen = rng.random(len(data)) < rng.choice([0.2, 0.7, 1])
+    data[chosen] = np.where(rng.random(chosen.sum()) < rng.choice([0, 0.5, 1]), -0.0, 0.0)
+
+
+def _tiny(rng, data):
+    """Products of these underflow, to a zero that no factor shows."""
+    smallest = np.finfo(data.dtype).smallest_subnormal
+    data[:] = np.copysign(rng.choice([smallest, smallest, np.sqrt(smallest) / 2]), data)
+
+
+def _huge(rng, data):
+    """Finite, but a sum or a product of them is not."""
+    chosen = rng.random(len(data)) < rng.choice([0.1, 1])
+    data[chosen] = np.copysign(np.finfo(data.dtype).max, data[chosen])
+
+
+ZEROS = {"one zero": _one(-0.0, -0.0, 0.0), "many zeros": _many_zeros}
+NOT_FINITE = {"an infinity": _one(np.inf, -np.inf), "a NaN": _one(np.nan)}
+EXTREMES = {"tiny numbers": _tiny, "huge numbers": _huge}
+SPECIALS = ZEROS | NOT_FINITE | EXTREMES
+
+
+def victims(rng, sizes):
+    """The indices of the arrays to change, given their sizes: all of them, or one, more often a large one."""
+    if rng.random() < 0.4:
+        return range(len(sizes))
+    weights = np.sqrt(sizes)
+    return [rng.choice(len(sizes), p=weights / weights.sum())]
