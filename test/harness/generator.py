@@ -15,7 +15,7 @@ from .elements import DOUBLE, FLOAT, HALF, I8, I16, I32, I64, ODD, PORTABLE_ODD,
 from .expressions import Theme
 from .semantics import require
 from .settings import HOST_TRIPLE, random_settings
-from .specials import NOT_FINITE, SPECIALS, ZEROS, victims
+from .specials import NOT_FINITE, SPECIALS, ZEROS, add_special
 from .statements import Statements
 from .structured import AlgorithmStatements, StructuredStatements
 
@@ -139,16 +139,16 @@ def _build_statements(kind, rng, settings, theme):
 
 def _build_structured(rng, settings, largest):
     (element,) = rng.choices([FLOAT, DOUBLE, I32, I16], [40, 50, 7, 3])
-    flags = _flags(rng, element)
-    if element.is_float and rng.random() < 0.3:
+    flags = _flags(rng, element) if rng.random() < 0.6 else [""]
+    if element.is_float and rng.random() < 0.25:
         promises = rng.sample(["nnan", "ninf", "nsz"], rng.randint(1, 3))
         flags = [" ".join(promises)] * 3 + [" ".join(promises[1:])] * (rng.random() < 0.3)
-    (most,) = rng.choices([6, 12, 18], [3, 4, 3]) if not _unrolls(settings) else (5,)
+    (most,) = rng.choices([6, 12, 18], [2, 4, 4]) if not _unrolls(settings) else (5,)
     sizes = [rng.randint(most // 2, most), rng.randint(1, most)][: rng.randint(1, 2)]
     conflicts = _allows_conflicts(settings) and rng.random() < 0.1
     theme = Theme(element, [min(size, largest) for size in sizes], flags, conflicts, rng.choice([1, 1, 2, 3]))
     program = _build_statements(StructuredStatements, rng, settings, theme)
-    return program, _specials(program, flags)
+    return program, 2 * _specials(program, flags)
 
 
 def _build_algorithm(rng, settings, largest):
@@ -210,15 +210,13 @@ def _reruns(seed, program, memory, specials):
     """Other data for the same program, with each of these specials in the elements that it touches."""
     rng = np.random.default_rng(seed)
     inputs = [each for each in program.buffers if each in memory.inputs and each.element.is_float]
-    places = [np.flatnonzero(memory.access[buffer]) for buffer in inputs]
     for name in specials if inputs else ():
-        changes = {}
-        for n in victims(rng, list(map(len, places))):
-            data = changes[inputs[n]] = inputs[n].data.copy()
-            SPECIALS[name](rng, touched := data[places[n]])
-            data[places[n]] = touched
-        numbers = ", ".join(str(program.buffers.index(buffer)) for buffer in changes)
-        yield f"in a rerun with {name} in buffer {numbers}", changes
+        touched = [buffer.data[memory.access[buffer] != 0] for buffer in inputs]
+        add_special(rng, name, touched)
+        changes = {buffer: buffer.data.copy() for buffer in inputs}
+        for buffer, data in zip(inputs, touched, strict=True):
+            changes[buffer][memory.access[buffer] != 0] = data
+        yield f"in a rerun with {name}", changes
 
 
 def generate(seed, largest=1000, **target):

@@ -1,6 +1,6 @@
 """Other data for a program that is already built: the values at which a shortcut in arithmetic shows.
 
-Each function takes a NumPy generator and an array of ordinary numbers, and changes the array.
+Each special takes a NumPy generator and an array of ordinary numbers, and changes the array.
 """
 
 import numpy as np
@@ -32,15 +32,26 @@ def _huge(rng, data):
     data[chosen] = np.copysign(np.finfo(data.dtype).max, data[chosen])
 
 
-ZEROS = {"one zero": _one(-0.0, -0.0, 0.0), "many zeros": _many_zeros}
+ZEROS = {"no zeros": lambda rng, data: None, "one zero": _one(-0.0, -0.0, 0.0), "many zeros": _many_zeros}
 NOT_FINITE = {"an infinity": _one(np.inf, -np.inf), "a NaN": _one(np.nan)}
 EXTREMES = {"tiny numbers": _tiny, "huge numbers": _huge}
 SPECIALS = ZEROS | NOT_FINITE | EXTREMES
 
 
-def victims(rng, sizes):
-    """The indices of the arrays to change, given their sizes: all of them, or one, more often a large one."""
-    if rng.random() < 0.4:
-        return range(len(sizes))
-    weights = np.sqrt(sizes)
-    return [rng.choice(len(sizes), p=weights / weights.sum())]
+def add_special(rng, name, arrays):
+    """Puts the special in all of the arrays, or in one, which is more often a large one.
+
+    Zeros and denormals go first. They would send a checked shortcut down its slow path, which hides a gap in
+    the check.
+    """
+    for data in arrays:
+        is_small = abs(data) < np.finfo(data.dtype).smallest_normal
+        data[is_small] = rng.choice([-2, -1, 1, 2], is_small.sum())
+    weights = np.sqrt(list(map(len, arrays)))
+    share = 0.8 if name in EXTREMES else 0.4  # an underflow or an overflow takes two factors
+    if weights.any():
+        chosen = (
+            arrays if rng.random() < share else [arrays[rng.choice(len(arrays), p=weights / weights.sum())]]
+        )
+        for data in filter(len, chosen):
+            SPECIALS[name](rng, data)

@@ -24,7 +24,7 @@ from .kernels import EXIT_FLAG, Kernel, source
 from .memory import Address, Buffer, Image, Layout, Memory
 from .native import SECONDS_ALLOWED, StageError, in_runner
 from .settings import HOST_CPUS
-from .specials import SPECIALS, victims
+from .specials import SPECIALS, add_special
 
 CLANG = "clang-22"
 LAUNCHER = Path(sys.executable).with_name("matrixopt-cc")
@@ -92,13 +92,6 @@ def _overlap(rng, kernel, contents):
     return {guest: (host, int(rng.choice(distances + near)))}
 
 
-def _add_special(rng, name, contents):
-    """Changes some of the arrays, all of which must be of floating-point numbers."""
-    arrays = [data.view(each.dtype[0].base) for each, data in contents.items() if len(data)]
-    for n in victims(rng, list(map(len, arrays))) if arrays else ():
-        SPECIALS[name](rng, arrays[n])
-
-
 def random_call(rng, kernel, trips):
     """Each array lies against an unreadable page, and one that is only read cannot be written."""
     counts = {each: 1 if each.is_single else trips + each.extra for each in kernel.parameters}
@@ -106,7 +99,8 @@ def random_call(rng, kernel, trips):
     guests, inner_trips = _overlap(rng, kernel, contents), int(rng.integers(4))
     description = f"n = {trips}, m = {inner_trips}"
     if kernel.takes_specials and rng.random() < 0.7:
-        _add_special(rng, special := rng.choice(list(SPECIALS)), contents)
+        special = rng.choice(list(SPECIALS))
+        add_special(rng, special, [data.view(each.dtype[0].base) for each, data in contents.items()])
         description += f", {special}"
     for guest, (host, distance) in guests.items():
         joined = np.zeros(max(len(contents[host]), distance + len(contents[guest])), np.uint8)
