@@ -33,7 +33,7 @@ LOWERING_LAYERS = [
     "__init__",
     "columns",
     "function",
-    "carried overlap phis strided",
+    "carried overlap phis strided variables",
     "operands",
     "plan search",
     "kernel",

@@ -1,6 +1,7 @@
 """Lowering one function: each matrix instruction, in order, becomes vector code or a deferred expression."""
 
 from collections import Counter
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -88,6 +89,7 @@ class Lowering:
         self._outcomes: dict[Instruction, Outcome] = {}
 
     def run(self) -> dict[Instruction, Outcome]:
+        rewrite_debug_records = self._locate_variables()
         function, instructions = self.function, list(self.function.instructions())
         other_phis = [each for each in instructions if isinstance(each, Phi) and each not in self.shapes]
         shaped = (each for each in instructions if each in self.shapes)
@@ -104,12 +106,21 @@ class Lowering:
         self.phis.finish(ends)
         function.blocks = [each for block in function.blocks for each in parts.get(block, [block])]
 
+        rewrite_debug_records()
         self.frame.finish()
         erase_unused(splats)
         avoid_back_end_faults(function, self.policy)
         if self.b.widest > 256:
             allow_full_width(function.definition, self.policy.target)
         return self._outcomes
+
+    def _locate_variables(self) -> Callable[[], None]:
+        """Gives what points their debug records to their memory, once the code is lowered."""
+        if "#dbg_" not in self.function.definition.body:
+            return lambda: None
+        from matrixopt.lower.variables.locator import Locator  # here, so that only -g pays for it
+
+        return Locator(self.function, self.homes, self.buffers, self._stride).rewrite_records
 
     def _needs_flat(self, user: Instruction) -> bool:
         return user not in self.shapes and not self.reads_element(user)
@@ -272,9 +283,13 @@ class Lowering:
             self.scheduler.assign(b, home.window(b, *each), source.window(b, *each)).cycles for each in parts
         )
 
+    def _stride(self, value: Value) -> int:
+        rows, lanes = self.shapes[value].rows, self.b.target.lanes(value.type.element)
+        return padded_rows(rows, lanes) if self.buffers[value].is_padded else rows
+
     def _buffer(self, value: Value) -> View:
         buffer, shape, element = self.buffers[value], self.shapes[value], value.type.element
-        stride = padded_rows(shape.rows, self.b.target.lanes(element)) if buffer.is_padded else shape.rows
+        stride = self._stride(value)
         assert buffer.slot is not None
         pointer = self.frame.reserve(buffer.slot, element, stride * shape.columns)
         return replace(View.temporary(self.b, shape, element, pointer, stride), is_reread=buffer.is_padded)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from matrixopt.ir.module import Module
 from matrixopt.ir.types import parse_type
 from matrixopt.ir.values import HOLE, Constant, DebugRecord, Value
 from matrixopt.syntax import split, split_operand
@@ -35,7 +36,7 @@ def bindings(record: DebugRecord) -> list[Binding]:
     """A `#dbg_assign` gives a value and an address. What needs more than an offset is left out."""
     if record.opcode.startswith("#dbg_label"):
         return []
-    parts = split(record.template.partition("(")[2][:-1])
+    parts = _parts(record)
     described = _EXPRESSION.fullmatch(parts[2])
     if described is None:
         return []
@@ -52,6 +53,21 @@ def bindings(record: DebugRecord) -> list[Binding]:
     ):
         found.append(Binding(parts[1], parts[-1], fragment, value, int(added[1] or 0), is_address=True))
     return found
+
+
+def assignment_id(record: DebugRecord) -> str | None:
+    """The node that ties a `#dbg_assign` to its stores."""
+    return _parts(record)[3] if record.opcode.startswith("#dbg_assign") else None
+
+
+def variable_instance(record: DebugRecord, module: Module) -> tuple[str, str | None]:
+    """The variable, and the inlined call that it belongs to."""
+    parts = _parts(record)
+    return parts[1], module.metadata_fields(parts[-1]).get("inlinedAt")
+
+
+def _parts(record: DebugRecord) -> list[str]:
+    return split(record.template.partition("(")[2][:-1])
 
 
 def _value(record: DebugRecord, text: str, position: int) -> Value | None:
