@@ -11,7 +11,7 @@ from itertools import product
 
 from matrixopt.analysis.shapes import Shapes, is_read_flat
 from matrixopt.ir.ops import Call, Insert, Phi
-from matrixopt.ir.values import Block, Instruction, Value
+from matrixopt.ir.values import Block, DebugRecord, Instruction, Value
 from matrixopt.lower.emit.frame import Frame, Slot
 from matrixopt.lower.plan.copies import Copy
 from matrixopt.lower.plan.homes import Homes
@@ -84,7 +84,7 @@ def _find_interference(homes: Homes, buffers: dict[Value, Buffer]) -> None:
         ]
         for block in homes.flow.order
         for instruction in block
-        if instruction not in homes.deferred
+        if instruction not in homes.deferred and not isinstance(instruction, DebugRecord)
     }
     live_out = _live_out(homes, reads)
     for block in homes.flow.order:
