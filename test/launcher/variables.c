@@ -68,6 +68,17 @@ APART void watch_address_taken(matrix *x, matrix *y) {
   look_at(&escaping);
 }
 
+// Under -g, the record for `late` names a value after its last use, when its buffer holds another.
+APART void watch_late_copy(matrix *x, matrix *y, int n) {
+  matrix early = *x * *y;
+  matrix changed = early;
+  AT(changed, n, n) = 3;
+  pause_here();
+  matrix late = early;
+  pause_here();
+  *x = changed * changed;
+}
+
 matrix X, Y;
 APART void fill(void) {
   for (int i = 0; i < N; i++)
@@ -80,5 +91,6 @@ int main(int count, char **arguments) {
   fill(), watch_no_calls(&X, &Y);
   fill(), watch_partly_used(&X, &Y);
   fill(), watch_loop(&X, &Y, count + 1);
+  fill(), watch_late_copy(&X, &Y, count);
   fill(), watch_address_taken(&X, &Y);
 }

@@ -76,10 +76,12 @@ class Locator:
         for (record, location), place in zip(self._locations.items(), places, strict=True):
             if place is None or not uses.stays_in_memory(location.slot, record):
                 continue
-            passed = takewhile(partial(is_not, place), _following(record))
             if place is record:
                 yield record, location
-            elif self._variable(record) not in map(self._variable, passed):
+                continue
+            passed = list(takewhile(partial(is_not, place), _following(record)))
+            is_updated = location.slot in map(uses.updates.get, passed)
+            if not is_updated and self._variable(record) not in map(self._variable, passed):
                 _insert([delayed := _unavailable(location.binding)], place)
                 yield delayed, location
 
