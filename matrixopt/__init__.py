@@ -6,9 +6,13 @@ from matrixopt.errors import MatrixOptError, suggestion
 
 TYPE_CHECKING = False  # as in `typing`, which is slow to import
 if TYPE_CHECKING:
-    from typing import Protocol, Unpack
+    from collections.abc import Callable
+    from typing import Protocol, TypeVar, Unpack
 
     from matrixopt.options import OptionKeywords
+    from matrixopt.stacks.function import Jitted
+
+    Result = TypeVar("Result")
 
     class LlvmliteModule(Protocol):
         """An `llvmlite.ir.Module` or an `llvmlite.binding.ModuleRef`, whose `str` is its IR."""
@@ -17,7 +21,7 @@ if TYPE_CHECKING:
         def data_layout(self) -> str: ...
 
 
-__all__ = ["MatrixOptError", "optimize"]
+__all__ = ["MatrixOptError", "jit", "optimize"]
 __version__ = "0.1.0"
 
 
@@ -64,6 +68,17 @@ def optimize(
         time_passes=time_passes,
     )
     return run_pooled(job).output.decode()
+
+
+def jit(function: Callable[..., Result]) -> Jitted[Result]:
+    """Compile a NumPy function on stacks of small matrices, for each kind of arguments that it is given.
+
+    The result has the function's shapes, dtypes and values, to rounding. What cannot be compiled raises
+    `MatrixOptError`, with the operation and its line.
+    """
+    from matrixopt.stacks.function import Jitted
+
+    return Jitted(function)
 
 
 def _as_bytes(ir: object) -> bytes:

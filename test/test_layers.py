@@ -12,6 +12,7 @@ LAYERS = [
     "cc",
     "cli",
     "__init__",
+    "stacks",
     "worker files",
     "pipeline",
     "passes",
@@ -41,6 +42,7 @@ LOWERING_LAYERS = [
     "emit",
 ]
 BATCHING_LAYERS = ["__init__", "loops", "profit", "emit", "planning", "tracing"]
+STACK_LAYERS = ["__init__", "function", "calling", "operations", "tracing", "emit"]
 MOST_FILES_IN_A_FOLDER = 12
 MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
@@ -66,7 +68,12 @@ def part(module, package="matrixopt"):
 
 @pytest.mark.parametrize(
     ("package", "layers"),
-    [("matrixopt", LAYERS), ("matrixopt.lower", LOWERING_LAYERS), ("matrixopt.batch", BATCHING_LAYERS)],
+    [
+        ("matrixopt", LAYERS),
+        ("matrixopt.lower", LOWERING_LAYERS),
+        ("matrixopt.batch", BATCHING_LAYERS),
+        ("matrixopt.stacks", STACK_LAYERS),
+    ],
 )
 def test_imports_run_down(package, layers):
     depth = {name: number for number, layer in enumerate(layers) for name in layer.split()}
@@ -85,7 +92,7 @@ def test_only_the_catalogue_knows_of_column_form():
     assert {each for each in users if ".lower.columns" not in each} == {"matrixopt.passes.catalogue"}
 
 
-@pytest.mark.parametrize("package", ["lower", "batch"])
+@pytest.mark.parametrize("package", ["lower", "batch", "stacks"])
 def test_folders_are_small_and_say_how_their_parts_fit(package):
     for opening in (PACKAGE / package).rglob("__init__.py"):
         files = [path.name for path in opening.parent.glob("*.py") if path != opening]
