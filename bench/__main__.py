@@ -16,6 +16,7 @@ from bench.catalogue import KINDS, PROGRAMS
 from bench.kernels.cases import CLASSES, DRAWS, ELEMENTS, OPERATIONS, Dimensions, Selection
 from bench.kernels.measure import build_kernel_peers, measure_kernels
 from bench.neon import measure_neon
+from bench.stacks.functions import FUNCTIONS
 from bench.toolchain import MODES, OUTPUT, through_launcher, through_pipeline
 from bench.whole_programs import Setting, build_peers, measure_programs
 
@@ -75,7 +76,7 @@ def main(context: click.Context, seed: int) -> None:
         context.default_map = {name: {"seeds": [seed]} for name in ("kernels", "neon")}
         return
     # A process each, so that one's libraries and memory cannot disturb the next.
-    names = ("kernels", "programs", "build", "interfaces", "launcher", "neon", "chart")
+    names = ("kernels", "programs", "build", "interfaces", "launcher", "numpy", "neon", "chart")
     statuses = [subprocess.call([sys.executable, "-m", "bench", f"--seed={seed}", name]) for name in names]
     context.exit(any(statuses))
 
@@ -161,6 +162,17 @@ def launcher(repeats: int) -> None:
     from bench.interfaces import measure_launcher
 
     measure_launcher(repeats)
+
+
+@main.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(FUNCTIONS)), metavar="[FUNCTION]...")
+@click.option("--count", type=COUNT, default=4000, help="Items in a stack.")
+@rounds_option
+def numpy(names: tuple[str, ...], count: int, rounds: int) -> None:
+    """matrixopt.jit, against NumPy, jax.jit and Numba loops, each on one core."""
+    from bench.stacks.measure import measure_stacks  # JAX and Numba are slow to load
+
+    measure_stacks(names or list(FUNCTIONS), count, rounds)
 
 
 @main.command()

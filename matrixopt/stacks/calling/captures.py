@@ -77,6 +77,11 @@ def _reads_its_state(kind: type) -> bool:
     )
 
 
+def _is_slot(value: object, attribute: str) -> bool:
+    member = getattr_static(type(value), attribute, None)
+    return isinstance(member, MemberDescriptorType) and hasattr(value, attribute)
+
+
 def _special_methods(kind: type) -> list[str]:
     """Those that are written in Python. Code calls them without naming them."""
     members = (each for base in kind.__mro__ if not _is_library(base) for each in vars(base).items())
@@ -117,6 +122,8 @@ class _Walk:
         if is_traced(value) or is_number(value):
             raise self._refusal("keeping a value in a captured object is not supported; return it")
         if isinstance(value, _VALUES):
+            if self.is_reflective and isinstance(value, str) and value.isidentifier():
+                self.names.add(value)
             script.require_value(script.evaluate(expression), value)
         elif id(value) in self._seen:
             script.require(f"{expression} is {self._seen[id(value)][0]}")
@@ -201,11 +208,12 @@ class _Walk:
             self.script.require(f"list({name}.__dict__) == {self.script.constant(list(own))}")
             for key in own:
                 self._watch(f"{name}.__dict__[{self.script.constant(key)}]", own[key])
+        if self.is_reflective:
+            self.names.update(each for each in dir(kind) if _is_slot(value, each))
         operators = [each for each in _special_methods(kind) if each not in _CONSTRUCTORS]
         for attribute in [*(each for each in self.attributes if not each.startswith("__")), *operators]:
             member = getattr_static(kind, attribute, _MISSING)
-            is_slot = isinstance(member, MemberDescriptorType) and hasattr(value, attribute)
-            if is_slot or (attribute in own and not isinstance(member, property)):
+            if _is_slot(value, attribute) or (attribute in own and not isinstance(member, property)):
                 self._watch(f"{name}.{attribute}", getattr(value, attribute))
             elif any(attribute in vars(base) for base in kind.__mro__ if not _is_library(base)):
                 if hasattr(value, "__dict__"):

@@ -1,0 +1,1 @@
+"""`matrixopt.jit` on stacks of small matrices, against NumPy, JAX and Numba."""
