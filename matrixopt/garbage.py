@@ -2,7 +2,7 @@
 
 import gc
 
-_ALLOCATIONS_PER_COLLECTION = 100_000
+_ALLOCATIONS_PER_COLLECTION = 500_000
 
 
 def collect_seldom() -> None:

@@ -1,4 +1,7 @@
-"""The steps that passes are made of. Each takes a function of valid IR, and leaves one."""
+"""The steps that passes are made of. Each takes a function of valid IR, and leaves one.
+
+What only some runs need, such as remarks, is imported where it is used, so that the others start up sooner.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,10 +15,7 @@ from matrixopt.lower.plan.homes import Planner
 from matrixopt.lower.search.scheduler import Scheduler
 from matrixopt.passes.observer import Observer
 from matrixopt.policy import Policy
-from matrixopt.report.graph import Graph
-from matrixopt.report.picture import write_picture
-from matrixopt.report.remarks import Remark, remarks_for
-from matrixopt.source.places import places_in
+from matrixopt.report.remarks import Remark
 from matrixopt.transforms.chains import order_chains
 from matrixopt.transforms.races import announce_accesses
 from matrixopt.transforms.reuse import reuse_results
@@ -71,11 +71,14 @@ def _optimize_transposes(function: Function, policy: Policy, context: Context) -
 def _batch(function: Function, policy: Policy, context: Context) -> None:
     if len(function.blocks) < 2:
         return
-    from matrixopt.batch.loops import batch_loops  # here, so that code with no loops starts up sooner
+    from matrixopt.batch.loops import batch_loops
 
-    for verdict in batch_loops(function, policy):
-        if not context.observer.wants_remarks:
-            continue
+    verdicts = batch_loops(function, policy)
+    if not context.observer.wants_remarks:
+        return
+    from matrixopt.source.places import places_in
+
+    for verdict in verdicts:
         location = places_in(function.definition).location(verdict.location)
         name = "batched" if verdict.is_batched else "not-batched"
         arguments: list[tuple[str, object]] = [("String", verdict.message)]
@@ -97,16 +100,24 @@ def _mark_fused(function: Function, policy: Policy, context: Context) -> None:
 def _lower(function: Function, policy: Policy, context: Context) -> None:
     announce_accesses(function)
     homes = context.pipeline.planner(function, policy).plan()
-    graph = Graph(function, policy, homes) if context.observer.wants_remarks else None
-    outcomes = context.pipeline.lowering(function, policy, homes, context.scheduler).run()
-    if graph is not None:
-        graph.record(outcomes)
-        for remark in remarks_for(graph):
-            context.observer.remark(remark)
+    lowering = context.pipeline.lowering(function, policy, homes, context.scheduler)
+    if not context.observer.wants_remarks:
+        lowering.run()
+        return
+    from matrixopt.report.expressions import remarks_for
+    from matrixopt.report.graph import Graph
+
+    graph = Graph(function, policy, homes)
+    graph.record(lowering.run())
+    for remark in remarks_for(graph):
+        context.observer.remark(remark)
 
 
 def _draw(function: Function, policy: Policy, context: Context) -> None:
     """Plan the function as the default pipeline would, but for batching, and draw the plan."""
+    from matrixopt.report.graph import Graph
+    from matrixopt.report.picture import write_picture
+
     for name in (each for each in context.pipeline.rewrites if each != "matrix-batch"):
         STEPS[name].run(function, policy, context)
     path = write_picture(Graph(function, policy, context.pipeline.planner(function, policy).plan()))
