@@ -199,6 +199,9 @@ class Builder:
             )
         return self.emit(base.type, f"{opcode} {element}, {typed([base, index])}", [base, index], "vec.gep")
 
+    def address_at(self, element: Type, base: Value, index: int) -> Value:
+        return self.address(element, base, number(self.module.layout.index_type(base.type), index))
+
     def align_up(self, pointer: Value, align: int) -> Value:
         type = self.module.layout.index_type(pointer.type)
         past = self.address(I8, pointer, number(type, align - 1))

@@ -30,6 +30,7 @@ class DataLayout:
         self._index_bits: dict[int, int] = {}
         self._least_struct_alignment = 1
         self._extents: dict[str, Extent | None] = {}
+        self._sizes: dict[Type, int] = {}
         self.stack_pointer = PTR
         for spec in f"{_DEFAULTS}-{text}".split("-"):
             if match := re.match(r"([ifv])(\d+):(\d+)", spec):
@@ -54,7 +55,9 @@ class DataLayout:
 
     def size(self, scalar: Type) -> int:
         """Bytes from one array element to the next."""
-        return round_up(-(-scalar.bits // 8), self.alignment(scalar))
+        if scalar not in self._sizes:
+            self._sizes[scalar] = round_up(-(-scalar.bits // 8), self.alignment(scalar))
+        return self._sizes[scalar]
 
     def extent(self, type: str) -> Extent | None:
         """Of any type, unless its size is not fixed."""

@@ -7,6 +7,7 @@ Those on `bfloat` round in their own way, and flush denormals.
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from matrixopt.ir.types import FLOAT, I8, I32, Type, integer, parse_type
 
@@ -129,5 +130,6 @@ def find_dots(
     )
 
 
-def _with_needs(feature: str) -> set[str]:
-    return {feature}.union(*map(_with_needs, _NEEDS.get(feature, "").split()))
+@cache
+def _with_needs(feature: str) -> frozenset[str]:
+    return frozenset({feature}).union(*map(_with_needs, _NEEDS.get(feature, "").split()))

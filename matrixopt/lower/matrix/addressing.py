@@ -69,13 +69,15 @@ class Addressing:
     def address(self, b: Emitter, location: Location) -> tuple[Value, int]:
         """The pointer to an element, and its alignment."""
         (line, offset), pointer, align = location, self.pointer, self.align
-        type, size = b.module.layout.index_type(pointer.type), b.module.layout.size(self.element)
+        size = b.module.layout.size(self.element)
         if isinstance(self.stride, int):
             offset += line * self.stride
         elif line:
-            line_start = b.binary("mul", number(type, line), self.stride, "nsw")
+            line_start = b.binary(
+                "mul", number(b.module.layout.index_type(pointer.type), line), self.stride, "nsw"
+            )
             pointer, align = b.address(self.element, pointer, line_start), gcd(align, line * size)
-        return b.address(self.element, pointer, number(type, offset)), gcd(align, offset * size)
+        return b.address_at(self.element, pointer, offset), gcd(align, offset * size)
 
     def load(self, b: Emitter, type: Type, location: Location) -> Value:
         return b.load(type, *self.address(b, location), self.volatile, self.nontemporal)

@@ -5,6 +5,7 @@ is masked, loaded from further back, or cut in two.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from matrixopt.ir.constants import lane_mask
@@ -26,14 +27,15 @@ class _Repetition(NamedTuple):
 
 def load_vectors(b: Emitter, memory: Addressing, wanted: Sequence[Locations]) -> Iterator[Value]:
     """A vector that is one run, or repeats one, is loaded directly. The others are gathered together."""
-    repetitions = [_find_repetition(memory, locations) for locations in wanted]
+    repetitions = [_find_repetition(tuple(each), memory.element.is_bit_packed) for each in wanted]
     scattered = [each for each, repetition in zip(wanted, repetitions, strict=True) if repetition is None]
     gathered = _gather(b, memory, scattered)
     for locations, repetition in zip(wanted, repetitions, strict=True):
         yield _load_repeated(b, memory, repetition, len(locations)) if repetition else next(gathered)
 
 
-def _find_repetition(memory: Addressing, locations: Locations) -> _Repetition | None:
+@lru_cache(maxsize=4096)
+def _find_repetition(locations: tuple[Location | None, ...], is_bit_packed: bool) -> _Repetition | None:
     if locations[0] is None:
         return None
     line, start = locations[0]
@@ -43,7 +45,7 @@ def _find_repetition(memory: Addressing, locations: Locations) -> _Repetition | 
         if all(each is None or each == (line, start + n % period) for n, each in enumerate(locations)):
             _, last = max(filter(None, locations))
             return _Repetition(Run(line, start, last - start + 1), period)
-        if period == len(locations) or memory.element.is_bit_packed:
+        if period == len(locations) or is_bit_packed:
             return None
         period *= 2
 

@@ -5,8 +5,9 @@ from each half is packed into as few vectors as possible, and the packing is the
 For a square transpose this gives the usual network of n log n shuffles.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from matrixopt.ir.constants import poison
 from matrixopt.ir.types import Type, vector_of
@@ -34,7 +35,7 @@ def permute(b: Emitter, element: Type, outputs: Sequence[Wanted]) -> Iterator[Va
 
 
 def _sources(wanted: Wanted) -> list[Value]:
-    return list(dict.fromkeys(lane[0] for lane in wanted if lane))
+    return list({lane[0]: None for lane in wanted if lane})
 
 
 def _shuffle(b: Emitter, element: Type, wanted: Wanted) -> Value:
@@ -122,43 +123,55 @@ def _merge(b: Emitter, element: Type, outputs: list[Wanted], sources: list[Value
     widest = max(*(source.type.lanes for source in sources), *map(len, outputs))
     width = min(power_of_two(widest), power_of_two(sum(map(len, distinct))))
     segment = min(width, max(1, SEGMENT_BITS // power_of_two(element.bits)))
-    segments = [segment << n for n in range((width // segment).bit_length())]
-    packings = (packing for size in segments if (packing := _pack(distinct, width, size)))
-    bins, homes = min(packings, key=lambda packing: len(packing[0]))
+    indices = tuple(tuple(index for _, index in need) for need in distinct)
+    packing = _best_packing(indices, width, segment)
+    bins: list[list[Lane | None]] = [[None] * width for _ in range(_count_bins(packing))]
+    for need, (number, positions) in zip(distinct, packing, strict=True):
+        for lane, position in zip(need, positions, strict=True):
+            bins[number][position] = lane
     vectors = list(permute(b, element, bins))
-    rewritten: list[Wanted] = []
-    for wanted, need in zip(outputs, needs, strict=True):
-        number, places = homes[need]
-        rewritten.append([(vectors[number], places[lane]) if lane in places else lane for lane in wanted])
-    return rewritten
+    moves = {
+        need: {lane: (vectors[number], position) for lane, position in zip(need, positions, strict=True)}
+        for need, (number, positions) in zip(distinct, packing, strict=True)
+    }
+    return [
+        [lane and moved.get(lane, lane) for lane in wanted]
+        for wanted, moved in zip(outputs, map(moves.__getitem__, needs), strict=True)
+    ]
 
 
-_Need = tuple[Lane, ...]
-_Packing = tuple[list[list[Lane | None]], dict[_Need, tuple[int, dict[Lane | None, int]]]]
+_Needs = tuple[tuple[int, ...], ...]  # the index of each lane in its source
+_Packing = list[tuple[int, list[int]]]  # for each need, its bin and the position of each of its lanes
 
 
-def _pack(needs: list[_Need], width: int, segment: int) -> _Packing | None:
+@lru_cache(maxsize=4096)
+def _best_packing(needs: _Needs, width: int, least_segment: int) -> _Packing:
+    """The candidates of a search pack the same few patterns over and over."""
+    segments = [least_segment << n for n in range((width // least_segment).bit_length())]
+    return min(filter(None, (_pack(needs, width, size) for size in segments)), key=_count_bins)
+
+
+def _count_bins(packing: _Packing) -> int:
+    return 1 + max(number for number, _ in packing)
+
+
+def _pack(needs: _Needs, width: int, segment: int) -> _Packing | None:
     """First fit, with each need whole in one bin, and each lane in the segment that it comes from."""
-    bins: list[list[Lane | None]] = []
     filled: list[list[int]] = []
-    homes = {}
+    packing = []
     for need in needs:
-        parts: dict[int, list[Lane]] = defaultdict(list)
-        for lane in need:
-            parts[lane[1] % width // segment].append(lane)
-        if any(len(part) > segment for part in parts.values()):
+        homes = [index % width // segment for index in need]
+        counts = Counter(homes).items()
+        if any(count > segment for _, count in counts):
             return None
         fitting = (
-            n for n, used in enumerate(filled) if all(used[s] + len(parts[s]) <= segment for s in parts)
+            n for n, used in enumerate(filled) if all(used[s] + count <= segment for s, count in counts)
         )
-        if (number := next(fitting, len(bins))) == len(bins):
-            bins.append([None] * width)
+        if (number := next(fitting, len(filled))) == len(filled):
             filled.append([0] * (width // segment))
-        places: dict[Lane | None, int] = {}
-        for index, part in parts.items():
-            for lane in part:
-                places[lane] = index * segment + filled[number][index]
-                bins[number][places[lane]] = lane
-                filled[number][index] += 1
-        homes[need] = number, places
-    return bins, homes
+        positions = []
+        for home in homes:
+            positions.append(home * segment + filled[number][home])
+            filled[number][home] += 1
+        packing.append((number, positions))
+    return packing

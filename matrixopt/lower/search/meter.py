@@ -4,11 +4,14 @@ A tiling is priced by running the real loop nest on it, so the counts are those 
 give. What LLVM's back end then makes of that code is modelled here, and only roughly.
 """
 
+from collections.abc import Sequence
+from itertools import repeat
 from math import gcd, prod
+from typing import NamedTuple
 
 from matrixopt.ir.builder import LoopBody, Mask
 from matrixopt.ir.constants import integer_value
-from matrixopt.ir.ops import INTEGER_DIVISIONS, Operation
+from matrixopt.ir.ops import INTEGER_DIVISIONS, Flags, Operation
 from matrixopt.ir.types import Type, vector_of
 from matrixopt.ir.values import Block, Constant, Instruction, Value
 from matrixopt.lower.emit.emitter import Emitter
@@ -23,11 +26,19 @@ _UNSPELT = frozenset({"fadd", "fmul", "llvm.fmuladd", "add", "mul"})
 _ADDS = frozenset({"fadd", "fsub", "fneg", "add", "sub", "and", "or", "xor", "select"})
 
 
+class _Arithmetic(NamedTuple):
+    slots: float
+    add_slots: float  # those that need no multiplier
+    latency: float
+
+
 class Meter(Emitter):
     def __init__(self, b: Emitter) -> None:
         super().__init__(b.frame, b.policy, Block())
         self.costs = self.target.costs
         self.has_masked_store = False  # from which no load can be forwarded
+        self._load_slots: dict[object, float] = {}
+        self._prices: dict[tuple[str, Type], _Arithmetic] = {}
 
         # Of the stretch of code that is being counted: the whole, or the body of a loop.
         self._work = Work()
@@ -69,11 +80,11 @@ class Meter(Emitter):
 
     def _count(self, result: Value | None, *operands: Value | None) -> None:
         """Count one instruction, and the registers that it touches."""
-        self._work.instructions += 1
-        now = self._work.instructions
+        now = self._work.instructions = self._work.instructions + 1
+        use, register_of = self._lifetimes.use, self._register_of.get
         for value in operands:
-            if value is not None and value.type.lanes and not isinstance(value, Constant):
-                self._lifetimes.use(self._register_of.get(value, value), now)
+            if value is not None and value.type.lanes and type(value) is not Constant:
+                use(register_of(value, value), now)
         if result is not None:
             self._lifetimes.define(result, now)
 
@@ -89,7 +100,8 @@ class Meter(Emitter):
         return result
 
     def _note_width(self, type: Type) -> None:
-        self._work.widest = max(self._work.widest, type.bits)
+        if type.bits > self._work.widest:
+            self._work.widest = type.bits
 
     # What takes no instruction
 
@@ -109,8 +121,11 @@ class Meter(Emitter):
         return Value(self.module.layout.stack_pointer)
 
     def address(self, element: Type, base: Value, index: Value, inbounds: bool = True) -> Value:
-        pointer, offset = Value(base.type), self._divisor(index) * element.bits // 8
-        self._divisors[pointer] = gcd(self._divisors.get(base, CACHE_LINE_BYTES), offset)
+        return self.address_at(element, base, self._divisor(index))
+
+    def address_at(self, element: Type, base: Value, index: int) -> Value:
+        pointer = Value(base.type)
+        self._divisors[pointer] = gcd(self._divisors.get(base, CACHE_LINE_BYTES), index * element.bits // 8)
         return pointer
 
     def _divisor(self, index: Value) -> int:
@@ -119,10 +134,15 @@ class Meter(Emitter):
 
     # Arithmetic
 
+    def multiply_add(self, left: Value, right: Value, total: Value | None, flags: Flags) -> Value:
+        """Fused ones are most of the code, and building their `Operation` would be much of their time."""
+        if total is not None and "contract" in flags and left.type.is_float and left.type.lanes:
+            return self._compute("llvm.fmuladd", left.type, (left, right, total))
+        return super().multiply_add(left, right, total, flags)
+
     def apply(self, operation: Operation, *operands: Value) -> Value:
-        """Sums and products are most of the code, and spelling them out would be most of their time."""
         if operation.opcode in _UNSPELT:
-            return self.insert(Instruction(operation.opcode, operands[0].type, "", operands))
+            return self._compute(operation.opcode, operands[0].type, operands)
         return super().apply(operation, *operands)
 
     def insert(self, instruction: Instruction) -> Value:
@@ -132,40 +152,44 @@ class Meter(Emitter):
             halvings = instruction.operands[-1].type.lanes.bit_length() - 1
             self._work.shuffles += halvings
             self._work.arithmetic += halvings
-        elif instruction.type.lanes:
-            self._count_arithmetic(instruction)
-        else:  # an index, which folds into the addresses
-            self._divisors[instruction] = prod(map(self._divisor, instruction.operands))
-            return instruction
-        self._fold_a_load(instruction)
+        else:
+            return self._compute(instruction.opcode, instruction.type, instruction.operands)
+        self._fold_a_load(instruction.operands)
         self._count(instruction, *instruction.operands)
         return instruction
 
     def dot(self, dot: Dot, first: Value, second: Value, total: Value | None) -> Value:
         """It is counted as a multiply-add or, if it does not accumulate, as two additions."""
         operands = [first, second, total] if total and dot.accumulates else [first, second]
-        result = Instruction("dot", vector_of(first.type.lanes, dot.sum), "", operands)
-        self.insert(result)
+        result = self._compute("dot", vector_of(first.type.lanes, dot.sum), operands)
         return result if dot.accumulates or total is None else self.add(total, result, frozenset())
 
-    def _count_arithmetic(self, instruction: Instruction) -> None:
-        type = instruction.type
-        registers = -(-type.lanes // self.target.lanes(type.element))
+    def _compute(self, opcode: str, type: Type, operands: Sequence[Value]) -> Value:
+        """Count one arithmetic instruction, and give its result."""
+        result, work = Value(type), self._work
+        if not type.lanes:  # an index, which folds into the addresses
+            self._divisors[result] = prod(map(self._divisor, operands))
+            return result
+        if (price := self._prices.get((opcode, type))) is None:
+            price = self._prices[opcode, type] = self._price(opcode, type)
         self._note_width(type)
-        slots = registers * self._slots(instruction.opcode, type.element)
+        work.arithmetic += price.slots
+        work.adds += price.add_slots
+        if opcode in _SUMS:
+            ready = self._ready_at[result] = max(map(self._ready_at.get, operands, repeat(0))) + price.latency
+            work.chain = max(work.chain, ready)
+        self._fold_a_load(operands)
+        self._count(result, *operands)
+        return result
+
+    def _price(self, opcode: str, type: Type) -> _Arithmetic:
+        registers = -(-type.lanes // self.target.lanes(type.element))
+        slots = registers * self._slots(opcode, type.element)
         slots *= self.costs.arithmetic_slots(min(type.bits, self.target.vector_bits))
-        self._work.arithmetic += slots
-        is_fused = instruction.opcode == "dot" or (
-            instruction.opcode == "llvm.fmuladd" and self.target.has_fma
-        )
-        if instruction.opcode in _ADDS:
-            self._work.adds += slots
-        elif instruction.opcode == "llvm.fmuladd" and not is_fused:
-            self._work.adds += slots / 2
-        if instruction.opcode in _SUMS:
-            start = max(self._ready_at.get(each, 0) for each in instruction.operands)
-            self._ready_at[instruction] = start + (self.costs.latency if is_fused else self.costs.add_latency)
-            self._work.chain = max(self._work.chain, self._ready_at[instruction])
+        if opcode == "dot" or (opcode == "llvm.fmuladd" and self.target.has_fma):
+            return _Arithmetic(slots, 0, self.costs.latency)
+        add_slots = slots / 2 if opcode == "llvm.fmuladd" else slots if opcode in _ADDS else 0
+        return _Arithmetic(slots, add_slots, self.costs.add_latency)
 
     def _count_blend(self, type: Type) -> None:
         slots = self.costs.arithmetic_slots(type.bits)
@@ -188,15 +212,18 @@ class Meter(Emitter):
         is_promoted = element.is_float and target.lanes(element) * element.bits < target.vector_bits
         return slots * costs.promoted_slots if is_promoted else slots
 
-    def _fold_a_load(self, user: Instruction) -> None:
+    def _fold_a_load(self, operands: Sequence[Value]) -> None:
         """On x86, a load with one user issues as part of it, if that has no other such operand."""
-        for operand in user.operands:
+        folded = None
+        for operand in operands:
             if operand in self._folded_loads:  # it has a second user after all
                 self._folded_loads.remove(operand)
                 self._work.folded_loads -= 1
-        if foldable := [each for each in user.operands if each in self._unused_loads]:
-            self._unused_loads.difference_update(foldable)
-            self._folded_loads.add(foldable[-1])
+            elif operand in self._unused_loads:
+                folded = operand
+        if folded is not None:
+            self._unused_loads.difference_update(operands)
+            self._folded_loads.add(folded)
             self._work.folded_loads += 1
 
     # Memory
@@ -216,7 +243,10 @@ class Meter(Emitter):
     def load(
         self, type: Type, pointer: Value, align: int, volatile: bool = False, nontemporal: str | None = None
     ) -> Value:
-        self._work.loads += self._accesses(type, pointer, align) * self.costs.load_slots(type.bits)
+        key = type, self._divisors.get(pointer), align
+        if key not in self._load_slots:
+            self._load_slots[key] = self._accesses(type, pointer, align) * self.costs.load_slots(type.bits)
+        self._work.loads += self._load_slots[key]
         self._note_width(type)
         self._loaded.add(value := Value(type))
         if not self.target.multiplies_by_lane:
