@@ -30,7 +30,7 @@ def build(words: list[str], is_mentioned: bool) -> int | None:
         if named := re.fullmatch(r"@?/(?:dev/stdin|(?:dev|proc/self)/fd/(\d+))", word):
             _make_rereadable(int(named[1] or 0))
     with tempfile.TemporaryDirectory(prefix=f"{PROGRAM}-") as directory:
-        plan = ask_driver(words, directory, meanwhile=_load_passes if is_mentioned else lambda: None)
+        plan = ask_driver(words, directory, meanwhile=_load_analyses if is_mentioned else lambda: None)
         if not plan or not any(map(lowers_matrices, plan.commands)):
             return None
         stdin = _read_standard_input(plan)
@@ -47,8 +47,9 @@ def build(words: list[str], is_mentioned: bool) -> int | None:
     return 0 if _write(1, outcome.stdout) else 1
 
 
-def _load_passes() -> None:
-    import_module("matrixopt.cc.lowering")
+def _load_analyses() -> None:
+    """This takes about as long as the driver. The rest of the passes load while the front end works."""
+    import_module("matrixopt.analysis.shapes")
 
 
 def _run(plan: Plan, directory: str, stdin: bytes, is_mentioned: bool) -> Outcome | None:

@@ -124,6 +124,8 @@ class Compilation:
         front_end, on_ir = self._start(self._front_end()), self._on_ir()
         optimiser = self._start(self._first_optimisation(on_ir))
         from matrixopt.analysis.work import has_matrix_code  # while clang works
+        from matrixopt.cc.lowering import lower
+        from matrixopt.ir import safeguards
 
         parsed = front_end.finish(self._stdin)
         if parsed.status:
@@ -132,9 +134,6 @@ class Compilation:
             return None
         if self._record_file and self._command.last("-opt-record-format (.*)", "yaml") != "yaml":
             raise MatrixOptError("we write optimisation records only as YAML")
-
-        from matrixopt.cc.lowering import lower
-        from matrixopt.ir import safeguards
 
         if has_packed_vectors := safeguards.has_packed_vectors(ir):
             on_ir = on_ir.plus("-mllvm", "-disable-vector-combine")
