@@ -41,7 +41,7 @@ LOWERING_LAYERS = [
     "matrix",
     "emit",
 ]
-BATCHING_LAYERS = ["__init__", "loops", "profit", "emit", "planning", "tracing"]
+BATCHING_LAYERS = ["__init__", "loops", "attempt", "profit", "emit", "planning", "tracing"]
 STACK_LAYERS = ["__init__", "function", "calling", "operations", "tracing", "emit"]
 MOST_FILES_IN_A_FOLDER = 12
 MODULES = {

@@ -179,8 +179,10 @@ class _Propagation:
             return type.bits > _LONG_STORE_REGISTERS * self.policy.register_bits and not isinstance(
                 instruction.value, Shuffle
             )
+        if not self.policy.subscripts_in_memory(type):
+            return False
         subscripts = [instruction, *(user for user in instruction.users if isinstance(user, Extract))]
-        return self.policy.subscripts_in_memory(type) and any(map(ops.has_runtime_index, subscripts))
+        return any(map(ops.has_runtime_index, subscripts))
 
     def adopt_strays(self) -> None:
         """Make one column of each vector that needs a home, and of what a wide shuffle joins to a matrix."""

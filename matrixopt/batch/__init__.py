@@ -3,7 +3,8 @@
 Each element of each matrix becomes a vector whose lanes are consecutive trips, a *group*. Products and
 transposes then need no shuffle, and every lane does the source's operations in the source's order.
 
-`loops.py` is the pass. It takes each loop of a function through these steps, and only the last changes it:
+`loops.py` is the pass, and turns away the loops that plainly cannot gain. `attempt.py` takes each of the
+others through these steps, and only the last changes it:
 
 1. `tracing/` follows one trip, element by element.
 2. `planning/` decides whether the trips can run together, and what must be checked at run time.

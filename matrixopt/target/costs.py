@@ -11,6 +11,8 @@ CACHE_LINE_BYTES = 64
 
 @dataclass(frozen=True)
 class Costs:
+    """What one family of CPUs takes for each kind of work."""
+
     # Facts: instructions of each kind that can start in a cycle.
     issue_width: int = 5
     arithmetic_ports: int = 2
