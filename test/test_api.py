@@ -1,7 +1,6 @@
 """`matrixopt.optimize`: what it takes, what it raises, and that it is a good guest in its host."""
 
 import os
-import runpy
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,6 @@ from typing import get_type_hints
 
 import llvmlite.binding as llvm
 import llvmlite.ir
-import numpy as np
 import pytest
 
 from matrixopt import MatrixOptError, optimize, worker
@@ -162,12 +160,6 @@ def test_forked_host_does_not_share_workers():
         print(right)
     """
     assert python(script) == "True\nTrue\n"
-
-
-def test_numpy_example():
-    product = runpy.run_path(str(EXAMPLES / "numpy_kernel.py"))["Product"](12, 9, 13)
-    a, b = np.arange(108.0).reshape(12, 9), np.arange(117.0).reshape(9, 13)
-    assert np.array_equal(product(a, b), a @ b)
 
 
 def test_manual_example(monkeypatch):

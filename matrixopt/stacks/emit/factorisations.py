@@ -1,6 +1,6 @@
 """Solving, determinants and Cholesky's factor, in doubles and with LAPACK's pivots, as in NumPy.
 
-Each algorithm takes `Rows` and leaves its answer in them, and gives one scalar.
+Each algorithm takes `Rows`, leaves its answer in them, and gives one scalar.
 """
 
 import sys
@@ -11,11 +11,12 @@ import numpy as np
 
 from matrixopt.stacks.emit.code import Code, Value, index, literal
 from matrixopt.stacks.emit.graph import Cells, Operand, Step
-from matrixopt.stacks.emit.rows import Index, Rows, StoredRows, UnrolledRows, as_value
+from matrixopt.stacks.emit.rows import Index, Rows, StoredRows, Tail, UnrolledRows, as_value
 
 Algorithm = Callable[[Rows], Value]
 
-_MOST_UNROLLED = 1200  # height × height × width, which the unrolled code grows with
+# Of height × height × width, which the unrolled code grows with. Cholesky's has no swaps, and half the work.
+_MOST_UNROLLED, _MOST_UNROLLED_CHOLESKY = 10 * 10 * 12, 12 * 12 * 12
 _FALSE, _ONE = literal("i1", False), literal("double", 1)
 _FRACTION_BITS, _EXPONENT_BIAS = 52, 1023
 
@@ -24,13 +25,13 @@ def solve(rows: Rows) -> Value:
     """[A | B] becomes [… | A⁻¹·B]. Gives whether A is singular."""
     code, size = rows.code, rows.height
     pivots, _ = _eliminate(rows)
+
+    def substitute(k: int, j: Index, *rest: Value) -> Tail:
+        return _minus_product(code, rest, rows.at(k, j), rows.tail(j, size))
+
     for k in reversed(range(size)):
-
-        def substitute(j: Index, rest: Value, k: int = k) -> Sequence[Value]:
-            return [_minus_product(code, rest, rows.at(k, j), rows.tail(j, size))]
-
-        [rest] = rows.for_each(range(size - 1, k, -1), substitute, rows.tail(k, size))
-        rows.set_tail(k, size, code.binary("fmul", rest, code.binary("fdiv", 1, pivots[k])))
+        rest = rows.for_each(range(size - 1, k, -1), partial(substitute, k), *rows.tail(k, size))
+        rows.set_tail(k, size, _scaled(code, rest, code.binary("fdiv", 1, pivots[k])))
     return _any_is_zero(code, pivots)
 
 
@@ -45,17 +46,17 @@ def determinant(rows: Rows) -> Value:
 def cholesky(rows: Rows) -> Value:
     """The upper triangle of Uᵀ·U becomes U. Gives whether it is not positive definite."""
     code, fails = rows.code, _FALSE
+
+    def subtract(k: int, j: Index, *rest: Value) -> Tail:
+        return _minus_product(code, rest, rows.at(j, k), rows.tail(j, k))
+
     for k in range(rows.height):
-
-        def subtract(j: Index, rest: Value, k: int = k) -> Sequence[Value]:
-            return [_minus_product(code, rest, rows.at(j, k), rows.tail(j, k))]
-
-        [rest] = rows.for_each(range(k), subtract, rows.tail(k, k))
-        square = code.extract(rest, rows.first_lane(k))
+        rest = rows.for_each(range(k), partial(subtract, k), *rows.tail(k, k))
+        square = code.extract(rest[0], rows.first_lane(k))
         fails = code.binary("or", fails, code.compare("ole", square, 0))
         root = code.intrinsic("sqrt", square)
-        scaled = code.binary("fmul", rest, code.binary("fdiv", 1, root))
-        rows.set_tail(k, k, code.insert(scaled, root, rows.first_lane(k)))
+        first, *others = _scaled(code, rest, code.binary("fdiv", 1, root))
+        rows.set_tail(k, k, [code.insert(first, root, rows.first_lane(k)), *others])
     return fails
 
 
@@ -68,26 +69,25 @@ def _eliminate(rows: Rows) -> tuple[list[Value], Value]:
     code, pivots, is_odd = rows.code, [], _FALSE
     given = _take_square(rows)
 
-    def element(row: Index, column: int) -> Value:
+    def element(column: int, row: Index) -> Value:
         return code.binary("fadd", given.at(row, column), rows.at(row, column))
 
+    def update(k: int, reciprocal: Value, pivot_tail: Tail, row: Index) -> Sequence[Value]:
+        products = _scaled(code, pivot_tail, code.binary("fmul", element(k, row), reciprocal))
+        rows.set_tail(row, k + 1, _combined(code, "fsub", rows.tail(row, k + 1), products))
+        return ()
+
     for k in range(rows.height - 1):
-        chosen = _largest(rows, k, partial(element, column=k))
-        for each in rows, given:
-            each.swap_tails(k, chosen)
+        chosen = _largest(rows, k, partial(element, k))
+        rows.swap_tails(k, chosen)
+        given.swap_tails(k, chosen)
         is_odd = code.binary("xor", is_odd, code.compare("ne", chosen, k))
         pivots.append(element(k, k))
         is_tiny = code.compare("olt", code.intrinsic("fabs", pivots[k]), sys.float_info.min)
         reciprocal = code.binary("fdiv", 1, code.select(is_tiny, 1, pivots[k]))
-        finished = code.binary("fadd", given.tail(k, k + 1), rows.tail(k, k + 1))
-        rows.set_tail(k, k + 1, finished)
-
-        def update(row: Index, k: int = k, scale: Value = reciprocal, tail: Value = finished) -> list[Value]:
-            products = code.binary("fmul", code.binary("fmul", element(row, k), scale), tail)
-            rows.set_tail(row, k + 1, code.binary("fsub", rows.tail(row, k + 1), products))
-            return []
-
-        rows.for_each(range(k + 1, rows.height), update)
+        pivot_tail = _combined(code, "fadd", given.tail(k, k + 1), rows.tail(k, k + 1))
+        rows.set_tail(k, k + 1, pivot_tail)
+        rows.for_each(range(k + 1, rows.height), partial(update, k, reciprocal, pivot_tail))
     return [*pivots, element(rows.height - 1, rows.height - 1)], is_odd
 
 
@@ -95,13 +95,16 @@ def _take_square(rows: Rows) -> Rows:
     """Move A out of [A | B]. Both then have -0.0 for what they lack, since adding that is free."""
     code, square = rows.code, rows.blank()
 
-    def move(row: Index) -> list[Value]:
-        whole = rows.tail(row, 0)
-        zeros = code.splat(literal("double", -0.0), whole.lanes)
-        mask = [lane + whole.lanes * (lane >= rows.height) for lane in range(whole.lanes)]
-        square.set_tail(row, 0, code.shuffle(whole, zeros, mask))
-        rows.set_tail(row, 0, code.shuffle(zeros, whole, mask))
-        return []
+    def move(row: Index) -> Sequence[Value]:
+        left, right = [], []
+        for n, vector in enumerate(rows.tail(row, 0)):
+            lanes, zeros = vector.lanes, code.splat(literal("double", -0.0), vector.lanes)
+            mask = [lane if n * lanes + lane < rows.height else lanes + lane for lane in range(lanes)]
+            left.append(code.shuffle(vector, zeros, mask))
+            right.append(code.shuffle(zeros, vector, mask))
+        square.set_tail(row, 0, left)
+        rows.set_tail(row, 0, right)
+        return ()
 
     rows.for_each(range(rows.height), move)
     return square
@@ -120,8 +123,17 @@ def _largest(rows: Rows, first: int, element: Callable[[Index], Value]) -> Value
     return rows.for_each(range(first + 1, rows.height), compare, *start)[0]
 
 
-def _minus_product(code: Code, total: Value, factor: Value, tail: Value) -> Value:
-    return code.intrinsic("fmuladd", code.unary("fneg", factor), tail, total)
+def _scaled(code: Code, tail: Tail, factor: Value) -> Tail:
+    return [code.binary("fmul", each, factor) for each in tail]
+
+
+def _combined(code: Code, opcode: str, first: Tail, second: Tail) -> Tail:
+    return [code.binary(opcode, *pair) for pair in zip(first, second, strict=True)]
+
+
+def _minus_product(code: Code, total: Tail, factor: Value, tail: Tail) -> Tail:
+    negated = code.unary("fneg", factor)
+    return [code.intrinsic("fmuladd", negated, *pair) for pair in zip(tail, total, strict=True)]
 
 
 def _any_is_zero(code: Code, values: list[Value]) -> Value:
@@ -137,9 +149,8 @@ def _product_without_overflow(code: Code, factors: list[Value]) -> Value:
         return factors[0] if len(factors) == 1 else code.binary("fmul", *factors)
 
     def clamped(exponent: Value) -> Value:
-        return code.intrinsic(
-            "smax", code.intrinsic("smin", exponent, _EXPONENT_BIAS - 1), 1 - _EXPONENT_BIAS
-        )
+        not_too_large = code.intrinsic("smin", exponent, _EXPONENT_BIAS - 1)
+        return code.intrinsic("smax", not_too_large, 1 - _EXPONENT_BIAS)
 
     def two_to(exponent: Value) -> Value:
         biased = code.binary("add", exponent, _EXPONENT_BIAS)
@@ -157,39 +168,47 @@ def _product_without_overflow(code: Code, factors: list[Value]) -> Value:
     return product
 
 
-def factorise(algorithm: Algorithm, matrix: Cells, kept: Sequence[int] = ()) -> tuple[Cells, Cells]:
+def factorise(algorithm: Algorithm, matrix: Cells, kept: Sequence[int]) -> tuple[Cells, Cells]:
     """The algorithm's scalar, and what it leaves: each row from its column in `kept`, after zeros."""
     height, width = matrix.shape
-    is_unrolled = height * height * width <= _MOST_UNROLLED
-    emit = partial(_unrolled, algorithm, kept) if is_unrolled else partial(_in_memory, algorithm)
+    limit = _MOST_UNROLLED_CHOLESKY if algorithm is cholesky else _MOST_UNROLLED
+    is_unrolled, first = height * height * width <= limit, min(kept, default=width)
+    emit = partial(_unrolled, algorithm, kept) if is_unrolled else partial(_in_memory, algorithm, first)
     step = Step(partial(emit, height, width), [Operand(matrix, np.dtype(np.float64))])
-    left = np.zeros(matrix.shape, object)
-    whole = step.cells(matrix.shape, 1)
+    left, tails = np.zeros(matrix.shape, object), step.cells((height, width - first), 1)
     for row, column in enumerate(kept):
-        left[row, column:] = step.cells([width - column], 1 + row) if is_unrolled else whole[row, column:]
+        tail = step.cells([width - column], 1 + row) if is_unrolled else tails[row, column - first :]
+        left[row, column:] = tail
     return step.cells(()), left
 
 
 def _unrolled(
     algorithm: Algorithm, kept: Sequence[int], height: int, width: int, code: Code, matrix: Value
 ) -> list[Value]:
+    """Gives the scalar, and then each row's tail."""
     rows, matrix = UnrolledRows(code, height, width), code.splat(matrix, height * width)
     for row in range(height):
-        rows.set_tail(row, 0, code.shuffle(matrix, None, range(row * width, (row + 1) * width)))
-    return [algorithm(rows), *(rows.tail(row, column) for row, column in enumerate(kept))]
+        rows.set_tail(row, 0, [code.shuffle(matrix, None, range(row * width, (row + 1) * width))])
+    return [algorithm(rows), *(rows.tail(row, column)[0] for row, column in enumerate(kept))]
 
 
-def _in_memory(algorithm: Algorithm, height: int, width: int, code: Code, matrix: Value) -> list[Value]:
-    """The work is a function of its own, which all uses of this size share."""
+def _in_memory(
+    algorithm: Algorithm, column: int, height: int, width: int, code: Code, matrix: Value
+) -> list[Value]:
+    """Gives the scalar, and the tails from this column as one matrix. All uses of a size share a function."""
     name, callee = f"{algorithm.__name__}.{height}x{width}", Code(code.definitions)
     rows, parameter = StoredRows(callee, height, width), Value("%matrix", "ptr")
     rows.read(parameter)
     answer = algorithm(rows)
-    rows.write(parameter)
+    if kept := height * (width - column):
+        rows.write(parameter, column)
     callee.do(f"ret {answer}")
-    code.definitions[name] = callee.function(
-        f"internal {answer.type} @{name}(ptr noalias %matrix) noinline nounwind"
-    )
+    header = f"internal {answer.type} @{name}(ptr noalias %matrix) noinline nounwind"
+    code.definitions[name] = callee.function(header)
+
     memory = code.local("double", height * width)
     code.store(code.splat(matrix, height * width), memory)
-    return [code.call(answer.element, 0, name, memory), code.load(memory, "double", height * width)]
+    return [
+        code.call(answer.element, 0, name, memory),
+        *([code.load(memory, "double", kept)] if kept else []),
+    ]

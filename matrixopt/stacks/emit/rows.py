@@ -1,7 +1,7 @@
 """A matrix of doubles under row operations, in two forms, so that each factorisation is written once.
 
 A small one is unrolled and has no branch, so the loop round it can be batched. A large one lives in memory,
-and has loops over its rows. The *tail* of a row is its elements from some column on.
+and has loops over its rows. The *tail* of a row is its elements from some column on, in one or more vectors.
 """
 
 from abc import ABC, abstractmethod
@@ -10,9 +10,11 @@ from collections.abc import Callable, Sequence
 from matrixopt.stacks.emit.code import Code, Value, index
 
 Index = int | Value
+Tail = Sequence[Value]
 Body = Callable[..., Sequence[Value]]  # takes a row's index and the carried values, and gives the next ones
 
-_BLOCK = 4  # columns. Tails in memory start at a multiple, so that each load matches an earlier store
+# The lanes of each vector of a row in memory. LLVM takes a vector of odd length apart between blocks.
+_BLOCK = 8
 
 
 def as_value(position: Index) -> Value:
@@ -31,15 +33,15 @@ class Rows(ABC):
     def at(self, row: Index, column: Index) -> Value: ...
 
     @abstractmethod
-    def tail(self, row: Index, column: int) -> Value:
+    def tail(self, row: Index, column: int) -> Tail:
         """It may have more lanes, on either side, whose values mean nothing."""
 
     @abstractmethod
     def first_lane(self, column: int) -> int:
-        """Where this column is in a tail that starts with it."""
+        """Where this column is, in the first vector of a tail that starts with it."""
 
     @abstractmethod
-    def set_tail(self, row: Index, column: int, tail: Value) -> None:
+    def set_tail(self, row: Index, column: int, tail: Tail) -> None:
         """The elements before the column are lost."""
 
     @abstractmethod
@@ -60,20 +62,20 @@ class UnrolledRows(Rows):
         tail = self._tails[row]
         return self.code.extract(tail, column - self.width + tail.lanes)
 
-    def tail(self, row: Index, column: int) -> Value:
+    def tail(self, row: Index, column: int) -> Tail:
         tail = self._tails[row]
-        return self.code.shuffle(tail, None, range(column - self.width + tail.lanes, tail.lanes))
+        return [self.code.shuffle(tail, None, range(column - self.width + tail.lanes, tail.lanes))]
 
     def first_lane(self, column: int) -> int:
         return 0
 
-    def set_tail(self, row: Index, column: int, tail: Value) -> None:
-        self._tails[row] = tail
+    def set_tail(self, row: Index, column: int, tail: Tail) -> None:
+        [self._tails[row]] = tail
 
     def swap_tails(self, row: int, other: Value) -> None:
-        chosen = displaced = self.tail(row, row)
+        [chosen] = [displaced] = self.tail(row, row)
         for below in range(row + 1, self.height):
-            is_other, tail = self.code.compare("eq", other, below), self.tail(below, row)
+            is_other, [tail] = self.code.compare("eq", other, below), self.tail(below, row)
             chosen = self.code.select(is_other, tail, chosen)
             self._tails[below] = self.code.select(is_other, displaced, tail)
         self._tails[row] = chosen
@@ -97,16 +99,20 @@ class StoredRows(Rows):
 
         def copy(row: Value) -> Sequence[Value]:
             given = code.load(code.address(pointer, f"[{width} x double]", row), "double", width)
-            padded = [min(lane, width) for lane in range(self._stride)]
-            self.set_tail(row, 0, code.shuffle(given, given._replace(text="zeroinitializer"), padded))
+            masks = ([min(start + n, width) for n in range(_BLOCK)] for start in self._blocks(0))
+            zeros = given._replace(text="zeroinitializer")
+            self.set_tail(row, 0, [code.shuffle(given, zeros, mask) for mask in masks])
             return ()
 
         self.for_each(range(self.height), copy)
 
-    def write(self, pointer: Value) -> None:
+    def write(self, pointer: Value, column: int) -> None:
+        """The tails from this column, as a dense matrix."""
+        code, length = self.code, self.width - column
+
         def copy(row: Value) -> Sequence[Value]:
-            unpadded = self.code.shuffle(self.tail(row, 0), None, range(self.width))
-            self.code.store(unpadded, self.code.address(pointer, f"[{self.width} x double]", row))
+            tail = code.load(self._address(row, column), "double", length)
+            code.store(tail, code.address(pointer, f"[{length} x double]", row))
             return ()
 
         self.for_each(range(self.height), copy)
@@ -115,18 +121,21 @@ class StoredRows(Rows):
         start = self.code.address(self._memory, f"[{self._stride} x double]", as_value(row))
         return self.code.address(start, "double", as_value(column))
 
+    def _blocks(self, column: int) -> range:
+        return range(column - self.first_lane(column), self._stride, _BLOCK)
+
     def at(self, row: Index, column: Index) -> Value:
         return self.code.load(self._address(row, column), "double")
 
-    def tail(self, row: Index, column: int) -> Value:
-        start = column - self.first_lane(column)
-        return self.code.load(self._address(row, start), "double", self._stride - start)
+    def tail(self, row: Index, column: int) -> Tail:
+        return [self.code.load(self._address(row, start), "double", _BLOCK) for start in self._blocks(column)]
 
     def first_lane(self, column: int) -> int:
         return column % _BLOCK
 
-    def set_tail(self, row: Index, column: int, tail: Value) -> None:
-        self.code.store(tail, self._address(row, column - self.first_lane(column)))
+    def set_tail(self, row: Index, column: int, tail: Tail) -> None:
+        for start, block in zip(self._blocks(column), tail, strict=True):
+            self.code.store(block, self._address(row, start))
 
     def swap_tails(self, row: int, other: Value) -> None:
         displaced, chosen = self.tail(row, row), self.tail(other, row)

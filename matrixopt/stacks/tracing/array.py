@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from matrixopt.stacks.emit.code import DType
 from matrixopt.stacks.emit.graph import Cells, Operand, is_constant
-from matrixopt.stacks.tracing.number import Number, fixed
+from matrixopt.stacks.tracing.number import Number, fixed, sample
 from matrixopt.stacks.tracing.trace import LARGEST_ITEM, Axes, current
 
 # Those that take the same arguments as the function of that name, after the array.
@@ -116,6 +116,11 @@ class Array(NDArrayOperatorsMixin):
         self, function: Callable[..., Any], types: object, arguments: Any, keywords: Any
     ) -> Any:
         return current().apply(function, *arguments, **keywords)
+
+    def __pow__(self, exponent: Any) -> Any:
+        """NumPy's operator calls `square` for 2, which gives bool another dtype than `power` does."""
+        is_square = not self.is_scalar and type(sample(exponent)) is int and exponent == 2
+        return np.square(self) if is_square else np.power(self, exponent)
 
     def __getitem__(self, index: Any) -> Any:
         return current().apply(operator.getitem, self, index)
