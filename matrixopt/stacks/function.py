@@ -9,8 +9,8 @@ from typing import Any, Generic, TypeVar
 
 from matrixopt.errors import MatrixOptError
 from matrixopt.stacks.calling.variant import Call, has_own_out, specialise
-from matrixopt.stacks.operations.operands import as_array, assign, copy
-from matrixopt.stacks.operations.stand_ins import StandIns
+from matrixopt.stacks.operations.operands import as_array, assign
+from matrixopt.stacks.operations.stand_ins import with_stand_ins
 from matrixopt.stacks.tracing.script import STALE
 from matrixopt.stacks.tracing.trace import active
 
@@ -68,11 +68,11 @@ class Jitted(Generic[Result]):
         count = len(values) - len(names)
         keywords = dict(zip(names, values[count:], strict=True))
         out = None if has_own_out(self.__wrapped__) else keywords.pop("out", None)
-        result = StandIns().of(self.__wrapped__)(*values[:count], **keywords)
+        result = with_stand_ins(self.__wrapped__)(*values[:count], **keywords)
         if out is None:
             return result
         outs, results = (each if isinstance(each, tuple) else (each,) for each in (out, result))
-        written = tuple(map(_written, outs, map(copy, map(as_array, results))))
+        written = tuple(map(_written, outs, [as_array(each).copy() for each in results]))
         return written if isinstance(result, tuple) else written[0]
 
     def ir(self, /, *arguments: Any, **keywords: Any) -> str:

@@ -102,6 +102,7 @@ def joins(a, b, v, m, w):
         ),
         (np.vstack([m, w]), np.column_stack([v, v[:, 0]]), np.dstack([a, v]), np.append(w, 1)),
         np.concatenate([v, np.ones((len(v), 1))], axis=1),
+        (np.repeat(np.eye(3)[None], a.shape[0], axis=0) @ a, np.sum([a, a], axis=0)),
         np.concatenate([a, np.broadcast_to(np.eye(3), a.shape)], -2) + np.tile(w, (a.shape[0], 6, 1)),
     )
 

@@ -97,7 +97,7 @@ def draw_statement(draw, text, names, values):
     try:
         with warnings.catch_warnings(action="error"):
             value = eval(expression, values)
-    except (ValueError, TypeError, IndexError, OverflowError, RuntimeWarning):
+    except (AttributeError, ValueError, TypeError, IndexError, OverflowError, RuntimeWarning):
         return None
     is_huge = value.size > LARGEST_ARRAY or np.prod(value.shape[-2:]) > LARGEST_MATRIX
     if is_huge or value.dtype == np.float16 or np.abs(value.astype(float)).max(initial=0) > LARGEST_VALUE:

@@ -83,5 +83,6 @@ def _obstacle(
 def _is_new(code: CodeType, load: dis.Instruction) -> bool:
     """Whether the object that an instruction loads is likely to have been made during the call."""
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    is_local = load.opname.startswith("LOAD_FAST") and load.argval not in parameters
+    name = load.argval[-1] if isinstance(load.argval, tuple) else load.argval  # Python 3.13 loads two at once
+    is_local = "LOAD_FAST" in load.opname and name not in parameters
     return is_local or code.co_name in ("__init__", "__post_init__")

@@ -31,6 +31,7 @@ from matrixopt.stacks.calling.bytecode import Kind, uses
 from matrixopt.stacks.tracing.array import is_traced
 from matrixopt.stacks.tracing.number import is_number
 from matrixopt.stacks.tracing.script import Script
+from matrixopt.stacks.tracing.trace import is_installed
 from matrixopt.syntax import word_set
 
 _VALUES = (NoneType, EllipsisType, int, float, complex, str, bytes, range, slice, np.generic, np.dtype, Enum)
@@ -155,7 +156,7 @@ class _Walk:
             if getattr_static(value, attribute, _MISSING) is _MISSING:
                 if self.is_reflective:
                     self.script.require(f"not hasattr({name}, {attribute!r})")
-            elif not attribute.startswith("__") or attribute in special:
+            elif hasattr(value, attribute) and (not attribute.startswith("__") or attribute in special):
                 self._watch(f"{name}.{attribute}", getattr(value, attribute))
 
     def _watch_contents(self, name: str, value: Any) -> None:
@@ -237,9 +238,16 @@ class _Walk:
         self._watch_attributes(
             name, function, [*defaults, *(each for each in self.attributes if each in vars(function))]
         )
-        for kind, word, self.place in uses(function):  # noqa: B020
-            self.names.add(word)
-            self._watch_name(name, function, kind, word)
+        try:
+            for use in uses(function):
+                self.place = use.place
+                self.names.add(use.name)
+                self._watch_name(name, function, use.kind, use.name)
+        except MatrixOptError as error:
+            if is_installed(outer_place) or not is_installed(code.co_filename):
+                raise
+            self.place = outer_place
+            raise self._refusal(f"{function.__module__}.{function.__name__} is not supported") from error
         self.place = outer_place
 
     def _watch_name(self, name: str, function: FunctionType, kind: Kind, word: str) -> None:

@@ -16,8 +16,8 @@ from matrixopt.stacks.calling.bytecode import place_of
 from matrixopt.stacks.calling.captures import watch
 from matrixopt.stacks.calling.loops import plan_loops
 from matrixopt.stacks.operations.dispatch import apply
-from matrixopt.stacks.operations.operands import as_array, copy
-from matrixopt.stacks.operations.stand_ins import StandIns
+from matrixopt.stacks.operations.operands import as_array
+from matrixopt.stacks.operations.stand_ins import with_stand_ins
 from matrixopt.stacks.tracing.array import Array, is_traced
 from matrixopt.stacks.tracing.script import STALE, Script
 from matrixopt.stacks.tracing.trace import Lessons, Retrace, Trace
@@ -79,7 +79,7 @@ class Variant:
             else:
                 positional.append(self._arguments.stand_in(name, value))
         trace.operation = ""
-        result = StandIns().of(function)(*positional, **named)
+        result = with_stand_ins(function)(*positional, **named)
         trace.operation = "the result"
         self._result = map_leaves(lambda each: as_array(each) if type(each) is np.ndarray else each, result)
         if out:
@@ -105,7 +105,7 @@ class Variant:
         for n, (name, each) in enumerate(zip(names, outs, strict=True)):
             script.require(f"{name} is {'' if each is None else 'not '}None")
             if each is not None:
-                results[n] = copy(as_array(results[n]))
+                results[n] = as_array(results[n]).copy()
                 self._targets[id(results[n])] = name
         self._result = tuple(results) if is_several else results[0]
 

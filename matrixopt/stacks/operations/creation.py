@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from matrixopt.stacks.operations.operands import Handlers, as_array, broadcast_axes, stretched
-from matrixopt.stacks.operations.operands import copy as copy_of
-from matrixopt.stacks.operations.views import at_least, pin_along
+from matrixopt.stacks.operations.views import along_one_axis, at_least, pin_along
 from matrixopt.stacks.tracing.array import Array
 from matrixopt.stacks.tracing.number import fixed, is_number
 from matrixopt.stacks.tracing.trace import Axis, current
@@ -39,7 +38,7 @@ def broadcast_arrays(*args: Any) -> tuple[Array, ...]:
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Array:
-    return copy_of(broadcast_to(as_array(fill_value, None if dtype is None else np.dtype(dtype)), shape))
+    return broadcast_to(as_array(fill_value, None if dtype is None else np.dtype(dtype)), shape).copy()
 
 
 def full_like(a: Any, fill_value: Any, dtype: Any = None, order: Any = "K", *, shape: Any = None) -> Array:
@@ -60,7 +59,7 @@ def array(
 ) -> Array:
     result = at_least(ndmin, as_array(object, None if dtype is None else np.dtype(dtype)))
     result = Array(result.cells.copy(), (), result.dtype) if result.is_scalar else result
-    return copy_of(result) if copy else result
+    return result.copy() if copy else result
 
 
 def asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: bool | None = None) -> Array:
@@ -80,7 +79,14 @@ def tile(A: Any, reps: Any) -> Array:
         count if single else length
         for single, count, length in zip(is_single, counts, tiled.shape, strict=True)
     ]
-    return copy_of(broadcast_to(tiled, shape))
+    return broadcast_to(tiled, shape).copy()
+
+
+def repeat(a: Any, repeats: Any, axis: int | None = None) -> Array:
+    source = as_array(a)
+    if axis is None or not np.isscalar(repeats) or source.axes[axis] or source.lengths[axis] != 1:
+        return along_one_axis(np.repeat)(source, repeats, axis)
+    return tile(source, [repeats if n == axis % source.ndim else 1 for n in range(source.ndim)])
 
 
 def _constant(function: Callable[..., Any]) -> Callable[..., Array]:
@@ -102,4 +108,6 @@ HANDLERS: Handlers = {
     np.asanyarray: asarray,
     np.ascontiguousarray: lambda a, dtype=None: array(a, dtype, ndmin=1),
     np.tile: tile,
+    np.repeat: repeat,
+    np.copy: lambda a, order="K": array(a),
 }

@@ -8,7 +8,7 @@ import numpy as np
 from matrixopt.stacks.emit.arithmetic import UFUNCS, whole_power
 from matrixopt.stacks.emit.code import DType
 from matrixopt.stacks.emit.graph import is_constant
-from matrixopt.stacks.operations.operands import Handlers, as_array, assign, cast, copy, lanewise, promoted
+from matrixopt.stacks.operations.operands import Handlers, as_array, assign, cast, lanewise, promoted
 from matrixopt.stacks.tracing.array import Array
 from matrixopt.stacks.tracing.number import computed, fixed, is_number, sample
 from matrixopt.stacks.tracing.trace import current
@@ -35,11 +35,22 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, dtype: Any = None, casting: Any =
     if ufunc is np.power and (power := _power_by_multiplying(inputs[0], inputs[1], result)) is not None:
         return power
     arrays = [as_array(each, source) for each, source in zip(inputs, sources, strict=True)]
+    if len(set(sources)) > 1:
+        return _compare_signed_with_unsigned(ufunc, arrays)
     emit = next((each for kinds, each in UFUNCS[ufunc.__name__].items() if sources[0].kind in kinds), None)
-    if emit is None or len(set(sources)) > 1:
-        names = " and ".join(map(str, sources))
-        raise current().refusal(f"{current().operation} is not supported on {names}")
+    if emit is None:
+        raise current().refusal(f"{current().operation} is not supported on {sources[0]}")
     return lanewise(emit, ufunc, result, arrays)
+
+
+def _compare_signed_with_unsigned(ufunc: np.ufunc, arrays: list[Array]) -> Array:
+    """Of our ufuncs, only comparisons take two dtypes: int64 and uint64."""
+    [signed] = (each for each in arrays if each.dtype.kind == "i")
+    if_negative = ufunc(*(-1 if each is signed else 0 for each in arrays))
+    unsigned = apply_ufunc(ufunc, *(cast(each, np.dtype(np.uint64)) for each in arrays))
+    if if_negative:
+        return apply_ufunc(np.logical_or, signed < 0, unsigned)
+    return apply_ufunc(np.logical_and, signed >= 0, unsigned)
 
 
 def _wide_enough(inputs: Any, sources: list[DType]) -> list[DType]:
@@ -78,11 +89,7 @@ def astype(x: Any, dtype: Any, *, casting: Any = "unsafe", copy: bool = True) ->
     array = as_array(x)
     np.empty(0, array.dtype).astype(dtype, casting=casting)  # for NumPy's error
     result = cast(array, np.dtype(dtype))
-    return copy_of(result) if copy else result
-
-
-def copy_of(a: Any, order: Any = "K") -> Array:
-    return copy(as_array(a))
+    return result.copy() if copy else result
 
 
 def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Array:
@@ -94,7 +101,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
         high = None if type(sample(high)) is int and high >= limits.max else high
     result = as_array(array, promoted(array, *(each for each in (low, high) if each is not None)))
     for ufunc, bound in (np.maximum, low), (np.minimum, high):
-        result = copy(result) if bound is None else apply_ufunc(ufunc, result, bound)
+        result = result.copy() if bound is None else apply_ufunc(ufunc, result, bound)
     return result
 
 
@@ -105,7 +112,7 @@ def round_to(a: Any, decimals: int = 0) -> Any:
         return np.rint(array * scale) / scale if decimals >= 0 else np.rint(array / scale) * scale
     if decimals < 0 or array.dtype.kind == "b":
         raise current().refusal(f"np.round of {array.dtype} to {fixed(decimals)} decimals is not supported")
-    return copy(array)
+    return array.copy()
 
 
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
@@ -122,7 +129,6 @@ HANDLERS: Handlers = {
     np.divmod: lambda x, y: (apply_ufunc(np.floor_divide, x, y), apply_ufunc(np.remainder, x, y)),
     np.where: where,
     np.astype: astype,
-    np.copy: copy_of,
     np.clip: clip,
     np.round: round_to,
     np.around: round_to,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from matrixopt.stacks.operations.operands import Handlers, as_array, cast, copy, promoted
+from matrixopt.stacks.operations.operands import Handlers, as_array, cast, promoted
 from matrixopt.stacks.operations.views import at_least, pin_along, reshape
 from matrixopt.stacks.tracing.array import Array
 from matrixopt.stacks.tracing.trace import current
@@ -58,7 +58,7 @@ def block(arrays: Any) -> Array:
 
     def joined(tree: Any, axis: int) -> Array:
         if not isinstance(tree, list):
-            return copy(at_least(ndim, as_array(tree, dtype)))
+            return at_least(ndim, as_array(tree, dtype)).copy()
         return concatenate([joined(each, axis + 1) for each in tree], axis)
 
     blocks, depths = zip(*leaves_and_depths(arrays, 0), strict=True)

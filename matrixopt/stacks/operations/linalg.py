@@ -10,7 +10,7 @@ from matrixopt.stacks.emit import factorisations
 from matrixopt.stacks.emit.code import DType
 from matrixopt.stacks.emit.graph import Operand
 from matrixopt.stacks.operations.creation import broadcast_to
-from matrixopt.stacks.operations.operands import Handlers, as_array, broadcast_axes, cast, copy
+from matrixopt.stacks.operations.operands import Handlers, as_array, broadcast_axes, cast
 from matrixopt.stacks.tracing.array import Array
 from matrixopt.stacks.tracing.trace import Check, current
 
@@ -82,7 +82,7 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
     triangle = cast(matrix if upper else matrix.mT, _DOUBLE)
     diagonal = range(matrix.lengths[-1])
     _, factor = _factorise(factorisations.cholesky, triangle, diagonal, "Matrix is not positive definite")
-    return copy(cast(factor if upper else factor.mT, _result_dtype(matrix)))
+    return cast(factor if upper else factor.mT, _result_dtype(matrix)).copy()
 
 
 def matrix_power(a: Any, n: int) -> Any:
@@ -91,7 +91,7 @@ def matrix_power(a: Any, n: int) -> Any:
     if n < 0:
         return matrix_power(inv(matrix), -n)
     if n == 0:
-        return copy(broadcast_to(np.eye(matrix.lengths[-1], dtype=matrix.dtype), matrix.shape))
+        return broadcast_to(np.eye(matrix.lengths[-1], dtype=matrix.dtype), matrix.shape).copy()
     if n == 1:
         return matrix
     power = matrix_power(matrix @ matrix, n // 2)

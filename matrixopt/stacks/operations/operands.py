@@ -59,7 +59,8 @@ def _from_number(expression: str, value: Any) -> Array:
     array = script.evaluate(script.call(np.asarray, expression, script.constant(value.dtype)))
     if array not in trace.numbers:
         trace.numbers[array] = new_input(Input(array, value.dtype, (), ()))
-    return copy(trace.numbers[array])
+    shared: Array = trace.numbers[array]
+    return shared.copy()
 
 
 def _from_constant(array: Any) -> Array:
@@ -77,10 +78,6 @@ def _from_constant(array: Any) -> Array:
     return new_input(
         Input(trace.script.constant(np.array(array, dtype, order="C")), dtype, axes, array.shape)
     )
-
-
-def copy(array: Array) -> Array:
-    return Array(array.cells.copy(), array.axes, array.dtype, array.is_scalar)
 
 
 def cast(array: Array, dtype: DType) -> Array:

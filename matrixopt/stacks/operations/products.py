@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from matrixopt.stacks.emit.code import Code, DType, Value
 from matrixopt.stacks.emit.graph import Cells, Operand, Step, is_constant
 from matrixopt.stacks.operations.elementwise import loop_dtypes
-from matrixopt.stacks.operations.operands import Handlers, as_array, broadcast_axes, cast, copy, promoted
+from matrixopt.stacks.operations.operands import Handlers, as_array, broadcast_axes, cast, promoted
 from matrixopt.stacks.operations.reductions import reduce
 from matrixopt.stacks.operations.views import diagonal, move_axis, pin_along, rearranged, reshape
 from matrixopt.stacks.tracing.array import Array
@@ -79,7 +79,7 @@ def _contract(left: _Factor, right: _Factor, kept: Labels) -> Array:
         at = (*item, ...)
         product = _multiply(lefts[at].reshape(height, depth), rights[at].reshape(width, depth).T, dtype)
         result.cells.transpose(order)[at] = product.reshape(shape[len(shared) :])
-    return copy(result)
+    return result.copy()
 
 
 def _labelled(array: Array, core: Labels) -> _Factor:

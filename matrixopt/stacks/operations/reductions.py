@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from matrixopt.stacks.operations.creation import full
-from matrixopt.stacks.operations.operands import Handlers, as_array, cast, copy
-from matrixopt.stacks.operations.views import move_axis, pin_along, reshape
+from matrixopt.stacks.operations.operands import Handlers, as_array, cast
+from matrixopt.stacks.operations.views import at_least, move_axis, pin_along, reshape
 from matrixopt.stacks.tracing.array import Array
 from matrixopt.stacks.tracing.trace import current
 
@@ -19,7 +19,7 @@ def reduce(
 ) -> Array:
     """By halves, so that each step is one vector operation."""
     array = as_array(a)
-    positions = pin_along(array, axis)
+    positions = pin_along(array, () if not array.ndim and axis in (0, -1) else axis)
     dtype = ufunc.reduce(np.zeros(1, array.dtype), dtype=dtype).dtype
     kept = [n for n in range(array.ndim) if n not in positions]
     cells = cast(array, dtype).cells.transpose(*positions, *kept)
@@ -32,7 +32,7 @@ def reduce(
     while (half := len(terms) // 2) > 0:
         leftovers += [terms[-1]] * (len(terms) % 2)
         terms = ufunc(terms[:half], terms[half : 2 * half])
-    total = copy(terms[0])
+    total = terms[0].copy()
     for each in leftovers:
         total = ufunc(total, each)
     return np.expand_dims(total, positions) if keepdims and positions else total  # type: ignore[return-value]
@@ -72,12 +72,12 @@ def trace(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = 
 
 def _slices(a: Any, axis: int | None) -> Any:
     """The array with this axis first."""
-    return reshape(a, -1) if axis is None else move_axis(a, axis, 0)
+    return reshape(a, -1) if axis is None else move_axis(at_least(1, a), axis, 0)
 
 
 def accumulate(ufunc: np.ufunc, a: Any, axis: int | None = None, dtype: Any = None) -> Any:
     terms = _slices(a, axis)
-    totals = copy(cast(terms, ufunc.accumulate(np.zeros(1, terms.dtype), dtype=dtype).dtype))
+    totals = cast(terms, ufunc.accumulate(np.zeros(1, terms.dtype), dtype=dtype).dtype).copy()
     for n in range(1, len(totals)):
         totals[n] = ufunc(totals[n - 1], totals[n])
     return move_axis(totals, 0, axis or 0)

@@ -5,6 +5,7 @@ stand-ins. Nothing that other code can see is patched.
 """
 
 import math
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,19 +14,27 @@ from typing import Any
 
 import numpy as np
 
-from matrixopt.stacks.operations import creation
-from matrixopt.stacks.operations.dispatch import apply
+from matrixopt.stacks.operations import creation, joining
+from matrixopt.stacks.operations.dispatch import HANDLERS, apply
 from matrixopt.stacks.operations.operands import has_stand_in
+from matrixopt.stacks.tracing.array import is_traced
 from matrixopt.stacks.tracing.number import SCALARS, Number, computed
-from matrixopt.stacks.tracing.trace import active
+from matrixopt.stacks.tracing.trace import active, is_installed
+from matrixopt.stacks.tracing.trees import leaves
 
 _ALWAYS_TRACED = (np.zeros, np.ones, np.empty, np.full, np.eye, np.identity)
-_UNDISPATCHED = (*creation.HANDLERS, np.diag, np.block, np.stack, np.hstack, np.vstack, np.concatenate)
+_MAKE_ARRAYS = {*creation.HANDLERS, *joining.HANDLERS, np.diag}
 
 
-def is_users(function: object) -> bool:
-    module = getattr(function, "__globals__", {}).get("__name__") or ""
-    return isinstance(function, FunctionType) and module.partition(".")[0] not in ("numpy", "matrixopt")
+def _package(function: object) -> str:
+    return str(getattr(function, "__globals__", {}).get("__name__")).partition(".")[0]
+
+
+def _on_lists(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """NumPy does not look for our arrays inside a list, as in `np.sum([a, b], axis=0)`."""
+    if any(map(is_traced, leaves((arguments, keywords)))):
+        return apply(function, *arguments, **keywords)
+    return function(*arguments, **keywords)
 
 
 def _create(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
@@ -49,7 +58,7 @@ def _scalar_function(function: Callable[..., Any], /, *arguments: Any, **keyword
 
 
 class _Module:
-    def __init__(self, module: ModuleType, stand_ins: "StandIns") -> None:
+    def __init__(self, module: ModuleType, stand_ins: "_StandIns") -> None:
         self.__module, self.__stand_ins = module, stand_ins
 
     def __getattr__(self, name: str) -> Any:
@@ -62,21 +71,28 @@ class _Module:
             setattr(self.__module, name, value)
 
 
-class StandIns:
-    def __init__(self) -> None:
+class _StandIns:
+    def __init__(self, function: object) -> None:
+        self._package = _package(function)
         self._functions: dict[FunctionType, FunctionType] = {}
 
     def of(self, value: Any) -> Any:
         """Most values stand for themselves."""
         if isinstance(value, ModuleType):
             return _Module(value, self)
-        if any(value is each for each in _UNDISPATCHED):
-            return partial(_create, value)
+        if not isinstance(value, np.ufunc) and any(value is each for each in HANDLERS):
+            return partial(_create if value in _MAKE_ARRAYS else _on_lists, value)
         if isinstance(value, BuiltinFunctionType) and value.__self__ is math:
             return partial(_scalar_function, value)
         if isinstance(value, MethodType):
             return MethodType(self.of(value.__func__), value.__self__)
-        return self._function(value) if is_users(value) else value
+        return self._function(value) if isinstance(value, FunctionType) and self._is_users(value) else value
+
+    def _is_users(self, function: FunctionType) -> bool:
+        """A library's code may rely on getting plain arrays from NumPy."""
+        package, file = _package(function), function.__code__.co_filename
+        is_library = is_installed(file) or package == "matrixopt" or package in sys.stdlib_module_names
+        return package == self._package or not is_library
 
     def _function(self, function: FunctionType) -> FunctionType:
         if function in self._functions:
@@ -93,6 +109,10 @@ class StandIns:
             with suppress(ValueError):  # it is empty
                 cell.cell_contents = self.of(original.cell_contents)
         return copy
+
+
+def with_stand_ins(function: Callable[..., Any]) -> Any:
+    return _StandIns(function).of(function)
 
 
 def _names_in(code: CodeType) -> set[str]:

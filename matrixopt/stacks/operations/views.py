@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from matrixopt.stacks.emit.graph import Cells, is_constant
-from matrixopt.stacks.operations.operands import Handlers, as_array, assign, boxed, copy, stretched
+from matrixopt.stacks.operations.operands import Handlers, as_array, assign, boxed, stretched
 from matrixopt.stacks.tracing.array import Array, is_traced
 from matrixopt.stacks.tracing.number import fixed, is_number, sample
 from matrixopt.stacks.tracing.trace import Axis, current
@@ -38,7 +38,13 @@ def rearranged(array: Array, function: Callable[[Cells], Any]) -> Array:
 
 def _moving(function: Callable[..., Any]) -> Callable[..., Array]:
     """For a function that only reorders axes, or adds some."""
-    return lambda a, *rest, **keywords: rearranged(as_array(a), lambda x: function(x, *rest, **keywords))
+
+    def handler(a: Any, *rest: Any, **keywords: Any) -> Array:
+        array = as_array(a)
+        moved = rearranged(array, lambda cells: function(cells, *rest, **keywords))
+        return Array(moved.cells, moved.axes, moved.dtype, array.is_scalar)
+
+    return handler
 
 
 move_axis = _moving(np.moveaxis)
@@ -72,7 +78,7 @@ def _axes_taken(part: Any) -> int:
 def getitem(array: Any, index: Any) -> Array:
     array = as_array(array)
     index = _constant_index(array, index)
-    return rearranged(copy(array) if array.is_scalar else array, lambda cells: cells[index])
+    return rearranged(array.copy() if array.is_scalar else array, lambda cells: cells[index])
 
 
 def setitem(array: Array, index: Any, value: Any) -> None:
@@ -135,7 +141,7 @@ def flip(m: Any, axis: Any = None) -> Array:
     return rearranged(array, lambda cells: np.flip(cells, positions))
 
 
-def _along_one_axis(function: Callable[..., Any]) -> Callable[..., Array]:
+def along_one_axis(function: Callable[..., Any]) -> Callable[..., Array]:
     """For `roll`, `repeat` and `take`."""
 
     def handler(a: Any, *how: Any, axis: Any = None, **keywords: Any) -> Array:
@@ -199,7 +205,7 @@ _MOVING: tuple[Any, ...] = (
 )
 _FAMILIES: Handlers = {
     **{function: _moving(function) for function in _MOVING},
-    **{function: _along_one_axis(function) for function in (np.roll, np.repeat, np.take)},
+    **{function: along_one_axis(function) for function in (np.roll, np.take)},
     **{function: _triangle(function) for function in (np.tril, np.triu)},
     **{function: _splitting(function) for function in (np.split, np.array_split)},
 }

@@ -15,7 +15,7 @@ from matrixopt.stacks.tracing.trace import LARGEST_ITEM, Axes, current
 
 # Those that take the same arguments as the function of that name, after the array.
 _METHODS = (
-    "all any argmax argmin astype clip conj conjugate copy cumprod cumsum diagonal dot max mean min prod "
+    "all any argmax argmin astype clip conj conjugate cumprod cumsum diagonal dot max mean min prod "
     "ravel repeat round squeeze std sum swapaxes take trace var"
 )
 
@@ -88,10 +88,10 @@ class Array(NDArrayOperatorsMixin):
     def fill(self, value: Any) -> None:
         self[...] = value
 
-    def __copy__(self, *memo: object) -> Any:
-        return np.copy(self)
+    def copy(self, order: Any = "C") -> "Array":
+        return Array(self.cells.copy(), self.axes, self.dtype, self.is_scalar)
 
-    __deepcopy__ = __copy__
+    __copy__ = __deepcopy__ = copy
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS.split():
@@ -147,7 +147,7 @@ class Array(NDArrayOperatorsMixin):
         return array[()] if self.is_scalar else array
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        advice = "; make local arrays with np.zeros_like, np.stack or np.block"
+        advice = "; make local arrays with np.array, np.zeros_like or np.stack"
         return np.array(self.concrete("conversion to a plain array", advice), dtype)
 
     def __bool__(self) -> bool:
@@ -160,7 +160,7 @@ class Array(NDArrayOperatorsMixin):
         return int(self.concrete("int()", "; use astype"))
 
     def __float__(self) -> float:
-        advice = "; use NumPy's functions, and make local arrays with np.zeros_like"
+        advice = "; use NumPy's functions, and make local arrays with np.array or np.zeros_like"
         return float(self.concrete("conversion to a Python float", advice))
 
     def __round__(self, digits: int | None = None) -> Any:

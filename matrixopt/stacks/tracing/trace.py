@@ -7,6 +7,7 @@ the stack only if the function treats all its positions alike, and then a loop o
 """
 
 import inspect
+import sysconfig
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -161,14 +162,15 @@ class Trace:
         return interruption
 
     def _running_place(self) -> str:
-        frame = inspect.currentframe()
+        """The innermost line outside NumPy and us, and if possible outside any installed package."""
+        frame, places = inspect.currentframe(), []
         while frame and frame.f_code is not Trace.run.__code__:
-            if not _is_in_library(frame):
+            if not _is_ours_or_numpys(frame):
                 position = inspect.getframeinfo(frame, context=0).positions
                 column = position.col_offset if position else 0
-                return f"{frame.f_code.co_filename}:{frame.f_lineno}:{(column or 0) + 1}"
+                places.append(f"{frame.f_code.co_filename}:{frame.f_lineno}:{(column or 0) + 1}")
             frame = frame.f_back
-        return self._place
+        return min(places, key=is_installed, default=self._place)
 
     def run(self, work: Callable[[], Any]) -> Any:
         """With this as the current trace."""
@@ -191,5 +193,9 @@ def current() -> Trace:
     raise MatrixOptError("a value from inside a function under matrixopt.jit was kept, and used outside it")
 
 
-def _is_in_library(frame: FrameType) -> bool:
+def is_installed(path: str) -> bool:
+    return path.startswith((sysconfig.get_path("purelib"), sysconfig.get_path("platlib")))
+
+
+def _is_ours_or_numpys(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__", "").partition(".")[0] in ("matrixopt", "numpy")
