@@ -247,7 +247,8 @@ class _Walk:
             if is_installed(outer_place) or not is_installed(code.co_filename):
                 raise
             self.place = outer_place
-            raise self._refusal(f"{function.__module__}.{function.__name__} is not supported") from error
+            reason = f"this use of {_package(function)} is not supported; call it outside, and pass its result"
+            raise self._refusal(reason) from error
         self.place = outer_place
 
     def _watch_name(self, name: str, function: FunctionType, kind: Kind, word: str) -> None:
