@@ -10,7 +10,7 @@ from matrixopt.analysis.flow import Flow
 from matrixopt.ir.function import first_non_phi, is_dispatch
 from matrixopt.ir.ops import Call
 from matrixopt.ir.types import VOID
-from matrixopt.ir.values import Block, Constant, Instruction, Value
+from matrixopt.ir.values import Block, Constant, DebugRecord, Instruction, Value
 from matrixopt.lower.emit.frame import Slot
 
 
@@ -43,7 +43,8 @@ class SlotUses:
                 else:
                     self.updates[access] = slot
         self._with_fixed_writes = set(self._fixed_writes.values())
-        self._needed_at_end = self._solve()
+        self._needed_at: dict[Instruction, frozenset[Slot]] = {}  # for each debug record
+        self._find_needed()
         self._positions = dict(self._find_regions())
 
     def earliest_place(self, store: Instruction) -> Instruction:
@@ -75,39 +76,36 @@ class SlotUses:
                 if is_call or _is_fence(instruction):
                     region = _Region()
 
-    def stays_in_memory(self, slot: Slot, place: Instruction) -> bool:
-        """Whether all that the slot holds at this place will really have been stored.
+    def stays_in_memory(self, slot: Slot, record: Instruction) -> bool:
+        """Whether all that the slot holds at this debug record will really have been stored.
 
         LLVM forwards stores at constant addresses to their loads and then removes them, unless a fence or a
         load with a run-time index follows.
         """
-        if slot not in self._with_fixed_writes:
-            return True
-        return slot in self._needed_before(place, self._needed_at_end[place.block])
+        return slot not in self._with_fixed_writes or slot in self._needed_at[record]
 
-    def _solve(self) -> dict[Block, set[Slot]]:
-        needed: dict[Block, set[Slot]] = {block: set() for block in self._flow.order}
-        pending = list(self._flow.order)
+    def _find_needed(self) -> None:
+        """A backward data-flow problem: the slots that a fence or an indexed load may yet read."""
+        at_end: dict[Block, frozenset[Slot]] = dict.fromkeys(self._flow.order, frozenset())
+        pending = dict.fromkeys(self._flow.order)
         while pending:
-            block = pending.pop()
-            assert block.first is not None
-            at_start = self._needed_before(block.first, needed[block])
+            block, _ = pending.popitem()
+            at_start = self._walk_back(block, at_end[block])
             for predecessor in self._flow.predecessors(block):
-                if not at_start <= needed[predecessor]:
-                    needed[predecessor] |= at_start
-                    pending.append(predecessor)
-        return needed
+                if not at_start <= at_end[predecessor]:
+                    at_end[predecessor] |= at_start
+                    pending[predecessor] = None
 
-    def _needed_before(self, place: Instruction, at_end: set[Slot]) -> set[Slot]:
-        needed, current = set(at_end), place.block.last
-        while current is not None and current is not place.previous:
-            if _is_fence(current):
+    def _walk_back(self, block: Block, needed: frozenset[Slot]) -> frozenset[Slot]:
+        for instruction in reversed(list(block)):
+            if isinstance(instruction, DebugRecord):
+                self._needed_at[instruction] = needed
+            elif _is_fence(instruction):
                 needed |= self._with_fixed_writes
-            elif current in self._indexed_reads:
-                needed.add(self._indexed_reads[current])
-            elif current in self._fixed_writes:
-                needed.discard(self._fixed_writes[current])
-            current = current.previous
+            elif instruction in self._indexed_reads:
+                needed |= {self._indexed_reads[instruction]}
+            elif instruction in self._fixed_writes:
+                needed -= {self._fixed_writes[instruction]}
         return needed
 
 
