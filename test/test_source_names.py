@@ -67,6 +67,18 @@ def test_names_in_c(level):
     assert formulas(remarks(CLANG, "-g", level, source="track.c")) == {4: "t[k].P[1] = t->F·t[k].P[0]"}
 
 
+def test_a_loop_that_starts_with_a_phi_has_a_place():
+    Path("fill.c").write_text("""typedef double matrix __attribute__((matrix_type(16, 16)));
+void fill(matrix *out, const matrix *a, int n) {
+  matrix m = *a * *a;
+  for (int i = 0; i < n; i++) m[i][i] = i;
+  *out = m * m;
+}
+""")
+    records = remarks(CLANG, "-O1", source="fill.c")
+    assert {each["DebugLoc"]["Line"] for each in records if each["Name"] == "not-batched"} == {"4"}
+
+
 def test_a_name_stays_text_in_a_picture():
     Path("track.c").write_text(C_SOURCE)
     ir = run(

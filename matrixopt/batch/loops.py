@@ -19,7 +19,8 @@ _FULL_PRODUCT = 8 * 8 * 8  # multiply-adds
 class Verdict(NamedTuple):
     is_batched: bool
     message: str
-    location: str | None  # the debug location of the loop's first matrix operation
+    locations: list[str | None]  # the debug locations of its matrix operations, best first
+    latch: str | None  # that of its back edge
 
 
 def batch_loops(function: Function, policy: Policy) -> list[Verdict]:
@@ -35,16 +36,17 @@ def batch_loops(function: Function, policy: Policy) -> list[Verdict]:
         matrices = [each for block in blocks[loop] for each in block if each in shapes]
         if not matrices or batched.intersection(blocks[loop]):
             continue
-        location = next(filter(is_intrinsic, matrices), matrices[0]).metadata.get("dbg")
+        locations = [each.metadata.get("dbg") for each in (*filter(is_intrinsic, matrices), *matrices)]
+        latch = loop.latches[0].terminator.metadata.get("dbg")
         try:
             entry, asked = _require_simple_loop(function, policy, flow, loop, blocks[loop], matrices)
             from matrixopt.batch.attempt import Batching  # slow to load, and most loops never get here
 
             message = Batching(function, policy, flow, blocks, loop).run(entry, asked)
         except ObstacleError as obstacle:
-            verdicts.append(Verdict(False, f"loop not batched: {obstacle}", location))
+            verdicts.append(Verdict(False, f"loop not batched: {obstacle}", locations, latch))
             continue
-        verdicts.append(Verdict(True, message, location))
+        verdicts.append(Verdict(True, message, locations, latch))
         batched.add(header)
         flow = Flow(function)
         blocks = blocks_of(flow)

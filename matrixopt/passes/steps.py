@@ -78,8 +78,9 @@ def _batch(function: Function, policy: Policy, context: Context) -> None:
         return
     from matrixopt.source.places import places_in
 
+    places = places_in(function.definition)
     for verdict in verdicts:
-        location = places_in(function.definition).location(verdict.location)
+        location = places.loop_location(verdict.locations, verdict.latch)
         name = "batched" if verdict.is_batched else "not-batched"
         arguments: list[tuple[str, object]] = [("String", verdict.message)]
         context.observer.remark(

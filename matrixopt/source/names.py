@@ -5,10 +5,11 @@ to the same base, and the variable's type turns the rest into members and subscr
 """
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from matrixopt.ir import ops
@@ -23,6 +24,7 @@ from matrixopt.source.types import SourceType
 
 _RESERVED = re.compile(r"_[A-Z_]")  # a standard container's own members
 _MOST_INDIRECTIONS = 4
+_MOST_NEIGHBOURS = 32
 _UNKNOWN = "…"
 
 
@@ -65,7 +67,7 @@ class SourceMap:
 
     def location(self, value: Value) -> SourceLocation | None:
         """The place of the user's expression that an instruction comes from."""
-        return self._places.location(_node(value))
+        return self._places.location(self._node_near(value))
 
     def name(self, value: Value, seen_from: Value | None = None) -> str | None:
         """The variable that holds the value, or the memory that an access touches. None if there is none.
@@ -73,10 +75,15 @@ class SourceMap:
         Inlined functions each have their own names. Those in force at the instruction `seen_from`, or else at
         the value itself, are preferred.
         """
-        calls = self._places.user_calls(_node(seen_from or value))
+        calls = self._places.user_calls(self._node_near(seen_from or value))
         if isinstance(value, ops.Store):
             return self._nearest(self._accessed(value, calls), calls) or self._stored(value, calls)
         return self._nearest(self._holders(value, calls), calls) or self._assembled(value)
+
+    def _node_near(self, value: Value) -> str | None:
+        """Its own debug location, or else that of the nearest instruction that it is computed from."""
+        nearby = islice(_computed_from(value), _MOST_NEIGHBOURS)
+        return self._places.first_known(map(_node, nearby)) or _node(value)
 
     def _nearest(self, paths: Iterable[_Path], calls: list[Call]) -> str | None:
         """A variable of the innermost call is best; then a global, its callers', and any other's."""
@@ -240,6 +247,15 @@ class SourceMap:
 
 def _node(value: Value) -> str | None:
     return value.metadata.get("dbg") if isinstance(value, Instruction) else None
+
+
+def _computed_from(value: Value) -> Iterator[Value]:
+    """The value and then the vectors that it depends on, breadth first. On a cycle it never ends."""
+    pending = deque([value])
+    while pending:
+        yield (value := pending.popleft())
+        if isinstance(value, Instruction):
+            pending += (each for each in value.operands if each.type.lanes)
 
 
 def _unscaled(term: tuple[Value, int]) -> tuple[Value, int]:

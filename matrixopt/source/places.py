@@ -10,7 +10,7 @@ one matrix operation, on the matrices that it is given.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
@@ -39,7 +39,7 @@ class _Contents:
     """What one inlined call does. Work is counted by location, since unrolling repeats it."""
 
     matrix_work: set[object] = field(default_factory=set)  # with that of the calls inside it
-    scalar_work: set[object] = field(default_factory=set)
+    scalar_work: set[object] = field(default_factory=set)  # its lines
     stores_outside: bool = False  # to memory that is neither a local nor the function's result
     has_own_work: bool = False  # in its own lines, and not in a call
     has_own_branch: bool = False
@@ -62,6 +62,16 @@ class Places:
     def location(self, node: str | None) -> SourceLocation | None:
         """The user's place for an instruction whose `!dbg` is this node."""
         return self._module.source_location(next((each for each, _ in self._user_levels(node)), None))
+
+    def loop_location(self, nodes: Iterable[str | None], latch: str | None) -> SourceLocation | None:
+        """The first known place of these, in the function that holds the loop with this back edge."""
+        calls = self.user_calls(latch)
+        levels = self._user_levels(self.first_known([*nodes, latch]))
+        return self.location(next((node for node, call in levels if call in calls or not calls), None))
+
+    def first_known(self, nodes: Iterable[str | None]) -> str | None:
+        """The first that has a line. LLVM gives none to a phi, or to code that it merges from two places."""
+        return next((node for node in nodes if (place := self.location(node)) and place.line), None)
 
     def user_calls(self, node: str | None) -> list[Call]:
         """The call that holds the user's place, and those round it."""
@@ -107,10 +117,12 @@ class Places:
                 self._contents[call].stores_outside |= not (isinstance(base, ops.Alloca) or is_returned(base))
         elif _is_work(instruction):
             own.has_own_work = True
-            place = self._module.source_location(node), self.call_of(node)
+            place, is_on_matrices = self._module.source_location(node), _is_on_matrices(instruction)
             for _, call in self._levels(node):
-                contents = self._contents[call]
-                (contents.matrix_work if instruction.type.lanes else contents.scalar_work).add(place)
+                if is_on_matrices:
+                    self._contents[call].matrix_work.add((place, self.call_of(node)))
+                else:
+                    self._contents[call].scalar_work.add(place and place._replace(column=0))
 
     def _judge(self, call: Call) -> bool:
         module, contents = self._module, self._contents[call]
@@ -143,6 +155,16 @@ def _is_work(instruction: Instruction) -> bool:
         return False
     has_constant = any(isinstance(each, Constant) for each in instruction.operands)
     return instruction.type.is_float or (instruction.type.lanes > 0 and not has_constant)
+
+
+def _is_on_matrices(work: Instruction) -> bool:
+    """Vector arithmetic that comes with shuffles is what LLVM has made of work on elements."""
+    if not isinstance(work, ops.Elementwise):
+        return True
+    neighbours = (*work.operands, *work.users)
+    return work.type.lanes > 0 and not any(
+        isinstance(each, ops.Shuffle) and not each.is_splat for each in neighbours
+    )
 
 
 def is_returned(pointer: Value) -> bool:
