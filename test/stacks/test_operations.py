@@ -251,6 +251,8 @@ def test_promotion():
             small @ small.mT,
             flags @ flags,
             flags + flags,
+            flags**2,
+            small.astype(np.int64) < small.astype(np.uint64),
         )
 
     arguments = (20 * A).astype(np.int8), A.astype(np.float32), A > 0

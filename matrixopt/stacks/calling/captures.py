@@ -247,7 +247,7 @@ class _Walk:
             if is_installed(outer_place) or not is_installed(code.co_filename):
                 raise
             self.place = outer_place
-            reason = f"this use of {_package(function)} is not supported; call it outside, and pass its result"
+            reason = f"this use of {_package(function)} is not supported; pass its result as an argument"
             raise self._refusal(reason) from error
         self.place = outer_place
 
