@@ -56,7 +56,7 @@ def einsums(a, b, v, m, w):
             np.einsum("nij->nji", b),
             np.einsum("i,i", w, w),
         ),
-        (np.einsum("nij,nij->ni", a, a), np.einsum("nij,k->nk", a, w)),
+        (np.einsum("nij,nij->ni", a, a), np.einsum("nij,k->nk", a, w), np.einsum("nij,j", a, w[:1])),
     )
 
 
@@ -229,6 +229,8 @@ def test_every_ufunc_on_extreme_values(dtype):
         limits = np.iinfo(np.int8 if dtype is np.bool_ else dtype)
         values = np.array([0, 1, -1, 2, 7, -7, 8, 64, limits.min, limits.max]).astype(dtype)
     ufuncs = [getattr(np, name) for name, kinds in UFUNCS.items() if values.dtype.kind in "".join(kinds)]
+    if values.dtype.kind == "i":
+        ufuncs.remove(np.power)  # it refuses negative exponents
     function = lambda *pair: [each(*pair[: each.nin]) for each in ufuncs]  # noqa: E731
     pair = np.repeat(values, len(values)), np.tile(values, len(values))
     with np.errstate(all="ignore"):
@@ -237,6 +239,14 @@ def test_every_ufunc_on_extreme_values(dtype):
         ):
             tolerance = 8 * np.finfo(dtype).eps if expected.dtype.kind == "f" else 0
             np.testing.assert_allclose(actual, expected, tolerance, err_msg=ufunc.__name__, strict=True)
+
+
+@slow
+def test_integer_powers():
+    compiled, bases = matrixopt.jit(np.power), (9 * V).astype(int)
+    assert_agrees(np.power, bases, abs(bases[::-1]), compiled=compiled)
+    with pytest.raises(ValueError, match="negative integer powers"):
+        compiled(bases, bases)
 
 
 @slow

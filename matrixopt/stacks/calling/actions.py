@@ -15,9 +15,10 @@ from matrixopt.stacks.tracing.trace import Axes, Input, current
 from matrixopt.stacks.tracing.trees import is_named_tuple
 
 
-def _failure(status: int, messages: Sequence[str]) -> object:
+def _failure(status: int, errors: Sequence[tuple[type[Exception], str]]) -> object:
     if status:
-        raise np.linalg.LinAlgError(messages[status - 1])
+        error, message = errors[status - 1]
+        raise error(message)
     return STALE
 
 
@@ -66,8 +67,8 @@ class Actions:
         script.act(
             f"answer = {script.call(entry, *(self._operand(loop, each) for each in inputs), *offered)}"
         )
-        messages = script.constant([each.message for each in loop.checks])
-        script.act(f"if type(answer) is int: return {script.call(_failure, 'answer', messages)}")
+        errors = script.constant([(each.error, each.message) for each in loop.checks])
+        script.act(f"if type(answer) is int: return {script.call(_failure, 'answer', errors)}")
         names = [self._names.setdefault(id(each), script.variable()) for each in loop.results]
         script.act(f"[{', '.join(names)}] = answer")
         for name, result, in_order in zip(names, loop.results, is_in_order, strict=True):

@@ -6,7 +6,7 @@ from math import inf, pi
 
 import numpy as np
 
-from matrixopt.stacks.emit.code import Code, DType, Value, bits_of, element_of, listed, literal
+from matrixopt.stacks.emit.code import Code, DType, Value, bits_of, element_of, index, listed, literal
 
 Emit = Callable[..., Value]  # takes the `Code` and the operands
 
@@ -38,6 +38,17 @@ def whole_power(code: Code, base: Value, exponent: int) -> Value:
     multiply, root = "fmul" if base.is_float else "mul", whole_power(code, base, exponent // 2)
     square = code.binary(multiply, root, root)
     return code.binary(multiply, square, base) if exponent % 2 else square
+
+
+def _integer_power(code: Code, base: Value, exponent: Value) -> Value:
+    """The same, for an exponent that is known only at run time."""
+
+    def take_one_bit(_: Value, power: Value, square: Value, bits: Value) -> list[Value]:
+        power = code.select(code.cast("trunc", bits, "i1"), code.binary("mul", power, square), power)
+        return [power, code.binary("mul", square, square), code.binary("lshr", bits, 1)]
+
+    steps = index(0), index(bits_of(base.element)), 1
+    return code.loop(steps, code.alike(1, base, exponent), take_one_bit)[0]
 
 
 def _binary(opcode: str) -> Emit:
@@ -191,7 +202,7 @@ UFUNCS: dict[str, dict[str, Emit]] = {
     },
     "square": {"fiu": partial(whole_power, exponent=2)},
     "reciprocal": {"f": partial(whole_power, exponent=-1)},
-    "power": {"f": _library("pow")},
+    "power": {"f": _library("pow"), "iu": _integer_power},
     "float_power": {"f": _library("pow")},
     "minimum": {
         "f": partial(_extreme, "olt"),

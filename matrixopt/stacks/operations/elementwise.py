@@ -11,9 +11,10 @@ from matrixopt.stacks.emit.graph import is_constant
 from matrixopt.stacks.operations.operands import Handlers, as_array, assign, cast, lanewise, promoted
 from matrixopt.stacks.tracing.array import Array
 from matrixopt.stacks.tracing.number import computed, fixed, is_number, sample
-from matrixopt.stacks.tracing.trace import current
+from matrixopt.stacks.tracing.trace import Check, current
 
 _LARGEST_MULTIPLIED_POWER = 16  # of a float: each multiplication rounds
+_NEGATIVE_POWER = "Integers to negative integer powers are not allowed."
 _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
 
 
@@ -35,12 +36,20 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, dtype: Any = None, casting: Any =
     if ufunc is np.power and (power := _power_by_multiplying(inputs[0], inputs[1], result)) is not None:
         return power
     arrays = [as_array(each, source) for each, source in zip(inputs, sources, strict=True)]
+    if ufunc is np.power and result.kind == "i":
+        _require_no_negative(arrays[1])
     if len(set(sources)) > 1:
         return _compare_signed_with_unsigned(ufunc, arrays)
     emit = next((each for kinds, each in UFUNCS[ufunc.__name__].items() if sources[0].kind in kinds), None)
     if emit is None:
         raise current().refusal(f"{current().operation} is not supported on {sources[0]}")
     return lanewise(emit, ufunc, result, arrays)
+
+
+def _require_no_negative(exponents: Array) -> None:
+    within_item = tuple(n for n, axis in enumerate(exponents.axes) if not axis)
+    fails = (exponents < 0).any(within_item)
+    current().checks.append(Check(fails.operand, fails.axes, ValueError, _NEGATIVE_POWER))
 
 
 def _compare_signed_with_unsigned(ufunc: np.ufunc, arrays: list[Array]) -> Array:
@@ -70,7 +79,7 @@ def _power_by_multiplying(base: Any, exponent: Any, dtype: DType) -> Array | Non
         return None
     n, array = exponents.cells.item(), as_array(base, dtype)
     if dtype.kind != "f" and n < 0:
-        raise ValueError("Integers to negative integer powers are not allowed.")
+        return None
     if n == 0.5:
         return apply_ufunc(np.sqrt, array)
     if dtype.kind == "f" and not (abs(n) <= _LARGEST_MULTIPLIED_POWER and n == int(n)):

@@ -40,7 +40,7 @@ def _factorise(
         scalar, results[item] = factorisations.factorise(algorithm, results[item], kept)
         scalars[item] = scalar.item()
         if failure:
-            current().checks.append(Check(Operand(scalar, _BOOL), matrices.axes, failure))
+            current().checks.append(Check(Operand(scalar, _BOOL), matrices.axes, LinAlgError, failure))
     return Array(scalars, matrices.axes[:-2], _DOUBLE, is_scalar=True), Array(results, matrices.axes, _DOUBLE)
 
 

@@ -162,6 +162,14 @@ def _summed(factor: _Factor, needed: Labels) -> _Factor:
     return _Factor(total, [each for each in factor.labels if each in needed])
 
 
+def _without_broadcast_letters(factor: _Factor, factors: Sequence[_Factor]) -> _Factor:
+    """A letter's axis may have length 1 in some operands only."""
+    axes = [pair for each in factors for pair in zip(each.labels, each.array.lengths, strict=True)]
+    long = {label for label, length in axes if isinstance(label, str) and length != 1}
+    own = zip(factor.labels, factor.array.lengths, strict=True)
+    return _summed(factor, [label for label, length in own if length != 1 or label not in long])
+
+
 def einsum(subscripts: Any, *operands: Any, optimize: Any = False, dtype: Any = None) -> Array:
     """From left to right. The passes may find a better order."""
     if not isinstance(subscripts, str):
@@ -180,7 +188,7 @@ def einsum(subscripts: Any, *operands: Any, optimize: Any = False, dtype: Any = 
         )
     before, _, after = output.partition("...")
     kept = [*before, *_leading_labels(factors), *after]
-    total, *others = factors
+    total, *others = (_without_broadcast_letters(each, factors) for each in factors)
     while others:
         following, *others = others
         later = [*kept, *(each for factor in others for each in factor.labels)]

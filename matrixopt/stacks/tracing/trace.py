@@ -84,10 +84,11 @@ class Input(NamedTuple):
 
 
 class Check(NamedTuple):
-    """Where `fails` is true for some item, the call raises `LinAlgError`."""
+    """Where `fails` is true for some item, the call raises the error."""
 
     fails: Operand
     axes: Axes
+    error: type[Exception]
     message: str
 
 
