@@ -96,8 +96,14 @@ def setitem(array: Array, index: Any, value: Any) -> None:
     array.cells[index] = cells if cells.ndim else cells.item()
 
 
+def _axes_in_common(old: tuple[int, ...], new: tuple[int, ...]) -> int:
+    """How many leading axes a reshape leaves alone. In an empty array, lengths may agree by chance."""
+    counts = range(min(len(old), len(new)) + 1)
+    return max(n for n in counts if old[:n] == new[:n] and prod(old[n:]) == prod(new[n:]))
+
+
 def reshape(a: Any, shape: Any, order: Any = "C") -> Array:
-    """The stack's axes may stay at the front, with new axes of length 1 among them."""
+    """The stack's axes may stay at the front. Any that are merged or split are pinned."""
     array, trace = as_array(a), current()
     wanted: list[Any] = [
         each if is_number(each) else operator.index(each)
@@ -106,9 +112,7 @@ def reshape(a: Any, shape: Any, order: Any = "C") -> Array:
     lengths = np.broadcast_to(False, array.lengths).reshape([sample(each) for each in wanted]).shape
     if order not in ("C", "F"):
         raise trace.refusal(f"{trace.operation} with order={order!r} is not supported")
-    kept = 0
-    while order == "C" and kept < min(array.ndim, len(lengths)) and array.lengths[kept] == lengths[kept]:
-        kept += 1
+    kept = _axes_in_common(array.lengths, lengths) if order == "C" else 0
     trace.pin(array.axes[kept:])
     axes = (*array.axes[:kept], *[None] * (len(lengths) - kept))
     for given, axis in zip(wanted, axes, strict=True):
