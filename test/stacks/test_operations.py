@@ -214,6 +214,7 @@ def test_operations(function):
         (lambda a, b: np.broadcast_to(b, a.shape) * 2, [(N, 3), (3,)]),
         (lambda a, b: np.linalg.solve(a, b.T).T, [(3, 3), (N, 3)]),
         (lambda a, b: a * b, [(), ()]),
+        (lambda a, b: np.arctan2(np.tanh(a @ b), 2) @ b, [(3, 20, 20), (20, 20)]),
         (lambda a, b: (a @ b)[::-1], [(11, 3, 3), (11, 3, 3)]),
         (lambda a, b: a.reshape(-1, 2) @ b, [(0, 4), (2, 2)]),
     ],

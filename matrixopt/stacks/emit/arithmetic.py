@@ -10,6 +10,8 @@ from matrixopt.stacks.emit.code import Code, DType, Value, bits_of, element_of, 
 
 Emit = Callable[..., Value]  # takes the `Code` and the operands
 
+_MOST_UNROLLED_CALLS = 64  # LLVM is very slow over a longer chain of inserts
+
 
 def convert(code: Code, value: Value, source: DType, target: DType) -> Value:
     element, is_signed = element_of(target), source.kind == "i"
@@ -75,6 +77,8 @@ def _library(name: str) -> Emit:
         callee = f"{name}f" if element == "float" else name
         signature = f"{element} @{callee}({listed([element] * len(operands))})"
         code.definitions[callee] = f"declare {signature} nounwind willreturn memory(none)"
+        if lanes > _MOST_UNROLLED_CALLS:
+            return _call_in_loop(code, callee, code.alike(*operands))
         result = Value("poison", element, lanes)
         for lane in range(max(1, lanes)):
             scalar = code.call(element, 0, callee, *(code.extract(each, lane) for each in operands))
@@ -82,6 +86,21 @@ def _library(name: str) -> Emit:
         return result
 
     return emit
+
+
+def _call_in_loop(code: Code, callee: str, operands: list[Value]) -> Value:
+    element, lanes = operands[0].element, operands[0].lanes
+    buffers = [code.local(element, lanes) for _ in operands]
+    for value, buffer in zip(operands, buffers, strict=True):
+        code.store(value, buffer)
+
+    def call(lane: Value) -> list[Value]:
+        places = [code.address(each, element, lane) for each in buffers]
+        code.store(code.call(element, 0, callee, *(code.load(each, element) for each in places)), places[0])
+        return []
+
+    code.loop((index(0), index(lanes), 1), [], call)
+    return code.load(buffers[0], element, lanes)
 
 
 def _same(code: Code, value: Value) -> Value:
