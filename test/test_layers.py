@@ -16,6 +16,7 @@ LAYERS = [
     "worker files",
     "pipeline",
     "passes",
+    "regions",
     "report batch",
     "lower",
     "transforms",
@@ -42,6 +43,16 @@ LOWERING_LAYERS = [
     "emit",
 ]
 BATCHING_LAYERS = ["__init__", "loops", "attempt", "profit", "emit", "planning", "tracing"]
+REGION_LAYERS = [
+    "__init__",
+    "rewrite",
+    "attempts",
+    "explain",
+    "choosing finding",
+    "emit price interest",
+    "packing traceable",
+    "tracing",
+]
 STACK_LAYERS = ["__init__", "function", "calling", "operations", "tracing", "emit"]
 MOST_FILES_IN_A_FOLDER = 12
 MODULES = {
@@ -72,6 +83,7 @@ def part(module, package="matrixopt"):
         ("matrixopt", LAYERS),
         ("matrixopt.lower", LOWERING_LAYERS),
         ("matrixopt.batch", BATCHING_LAYERS),
+        ("matrixopt.regions", REGION_LAYERS),
         ("matrixopt.stacks", STACK_LAYERS),
     ],
 )
@@ -92,7 +104,7 @@ def test_only_the_catalogue_knows_of_column_form():
     assert {each for each in users if ".lower.columns" not in each} == {"matrixopt.passes.catalogue"}
 
 
-@pytest.mark.parametrize("package", ["lower", "batch", "stacks"])
+@pytest.mark.parametrize("package", ["lower", "batch", "elements", "regions", "stacks"])
 def test_folders_are_small_and_say_how_their_parts_fit(package):
     for opening in (PACKAGE / package).rglob("__init__.py"):
         files = [path.name for path in opening.parent.glob("*.py") if path != opening]

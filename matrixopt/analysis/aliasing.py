@@ -1,10 +1,12 @@
 """Whether two accesses can touch the same bytes, and whether an instruction can write to them."""
 
+import re
 from typing import NamedTuple
 
 from matrixopt.ir.addresses import split_constant_address
 from matrixopt.ir.constants import integer_value
 from matrixopt.ir.function import Function
+from matrixopt.ir.module import Module
 from matrixopt.ir.ops import Access, Address, Alloca, Call, Load, Store
 from matrixopt.ir.values import Argument, Constant, Instruction, Value, identity
 from matrixopt.syntax import word_set
@@ -31,6 +33,23 @@ def may_write(instruction: Instruction) -> bool:
     return isinstance(instruction, Store) or (
         type(instruction) is Instruction and instruction.opcode in _WRITE_ANYWHERE
     )
+
+
+def dereferenceable_bytes(module: Module, pointer: Value | None) -> int:
+    """Those from the pointer on that can be read, even where the source would not read them."""
+    if isinstance(pointer, Argument):
+        promises = [
+            re.fullmatch(r"(dereferenceable|byval|sret)\((.*)\)", each) for each in pointer.attributes
+        ]
+        sizes = (
+            int(found[2]) if found[1] == "dereferenceable" else (module.layout.extent(found[2]) or (0,))[0]
+            for found in promises
+            if found
+        )
+        return max(sizes, default=0)
+    if isinstance(pointer, Constant):
+        return module.variable_size(pointer.text)
+    return pointer.size or 0 if isinstance(pointer, Alloca) else 0
 
 
 class Aliasing:

@@ -1,36 +1,34 @@
-"""The values of one trip as a graph of scalars, in which equal terms are the same object.
+"""Values as a graph of scalars, in which equal terms are the same object.
 
 A pointer is an integer here, so that addresses are ordinary arithmetic.
 """
 
-import operator
-from collections.abc import Callable, Hashable, Iterable
+import math
+import struct
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cache
 from typing import Any, TypeVar
 
-from matrixopt.ir.constants import UNSIGNED_FOLDS, float_value, integer_value, number, signed_value
+from matrixopt.elements.folding import Literal, as_signed, fold
+from matrixopt.ir.constants import float_value, integer_value, number
 from matrixopt.ir.ops import Call, Flags, Operation
 from matrixopt.ir.types import I1, Type
 from matrixopt.ir.values import Constant, Value, identity
 
-_MOST_TERMS = 8000  # each may become an instruction, so this bounds the code and the time to build it
-_COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "fadd", "fmul", "llvm.fmuladd", "llvm.fma"})
-_FOLDS: dict[str, Callable[[int, int], int]] = {
-    **UNSIGNED_FOLDS,
-    "shl": lambda value, bits: value << min(bits, 128),
-    "udiv": lambda value, divisor: value // max(divisor, 1),
-    "urem": lambda value, divisor: value % max(divisor, 1),
-    "llvm.umax": max,
-}
+COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "fadd", "fmul", "llvm.fmuladd", "llvm.fma"})
 _RIGHT_IDENTITIES = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "mul": 1, "udiv": 1}
+_ZERO_IF_ALL_ARE = frozenset({"fadd", "fsub", "fneg", "fpext", "fptrunc"})
 
 
 class ObstacleError(Exception):
-    """What stops a loop from being batched, in words for a remark."""
+    """What stops code from being followed or rewritten, in words for a remark."""
 
 
 class Variance(IntEnum):
+    """How a term changes in a loop that is batched."""
+
     CONSTANT = 0
     INVARIANT = 1  # known before the first group
     UNIFORM = 2  # the same in every lane, but it changes in an inner loop
@@ -45,6 +43,8 @@ class Term:
     position: int = field(default=0, init=False)  # in the order of making, so after its operands
     is_carried: bool = field(default=False, init=False)  # it depends on an earlier trip
     location: str | None = field(default=None, init=False)  # for debug info
+    literal: Literal | None = field(default=None, init=False)
+    is_zero: bool = field(default=False, init=False)  # ±0, unless it is NaN
 
 
 @dataclass(eq=False)
@@ -100,14 +100,35 @@ class Called(Term):
     call: Call
 
 
+@dataclass(eq=False)
+class SumOfProducts(Term):
+    """An element of a product. Operands: the two factors of each of its terms, in order."""
+
+    operation: Operation  # the addition
+    steps: tuple[int, ...]  # the k of each term
+
+
+@dataclass(eq=False)
+class Pick(Term):
+    """Operands: a selector, and a candidate for each of its values."""
+
+    values: tuple[int, ...]
+
+
+@cache
+def _plain_operation(opcode: str, element: Type, predicate: str = "") -> Operation:
+    return Operation(opcode, element, predicate=predicate)
+
+
 AnyTerm = TypeVar("AnyTerm", bound=Term)
 
 
 class Terms:
-    """Makes terms, and folds those on constant integers."""
+    """Makes terms, and folds those on literals."""
 
-    def __init__(self, index_type: Type) -> None:
+    def __init__(self, index_type: Type, most_terms: int) -> None:
         self.index_type = index_type
+        self._most_terms = most_terms
         self.location: str | None = None
         self.count = 0
         self._known: dict[Hashable, Any] = {}
@@ -116,7 +137,7 @@ class Terms:
 
     @property
     def is_full(self) -> bool:
-        return self.count > _MOST_TERMS
+        return self.count > self._most_terms
 
     def add(self, term: AnyTerm, key: Hashable = None) -> AnyTerm:
         """The term, or an earlier one with the same key."""
@@ -124,7 +145,7 @@ class Terms:
             return earlier  # type: ignore[no-any-return]
         self.count += 1
         if self.is_full:
-            raise ObstacleError(f"one trip has more than {_MOST_TERMS} scalar operations")
+            raise ObstacleError(f"it has more than {self._most_terms} scalar operations")
         term.position, term.location = self.count, self.location
         term.is_carried = isinstance(term, Carried) or any(each.is_carried for each in term.operands)
         return term
@@ -149,15 +170,28 @@ class Terms:
         if isinstance(value, Constant) and lane is not None and value.elements:
             value, lane = Constant(value.type.element, value.elements[lane]), None
         if isinstance(value, Constant) and value.text in ("zeroinitializer", "null", "poison", "undef"):
-            value = Constant(type, "0.0" if type.is_float else "0")  # any value will do for the last two
-        if (literal := integer_value(value)) is not None and not type.is_float:
-            value = number(type, literal)
-        is_literal = literal is not None or float_value(value) is not None
-        variance = Variance.CONSTANT if is_literal else Variance.INVARIANT
-        return self.add(Known(type, (), variance, value, lane), (identity(value), lane))
+            return self.literal(type, 0)  # any value will do for the last two
+        literal = float_value(value) if type.is_float else integer_value(value)
+        if literal is not None and not math.isnan(literal):
+            return self.literal(type, literal)
+        return self.add(Known(type, (), Variance.INVARIANT, value, lane), (identity(value), lane))
+
+    def literal(self, type: Type, value: Literal) -> Term:
+        if not type.is_float:
+            return self.integer(type, int(value))
+        text = f"0x{struct.pack('>d', value).hex().upper()}"
+        return self._known.get((type, text)) or self._new_literal(
+            Constant(type, text), float(value), (type, text)
+        )
 
     def integer(self, type: Type, value: int) -> Term:
-        return self.known(number(type, value))
+        key = type, value % (1 << type.bits)
+        return self._known.get(key) or self._new_literal(number(type, value), key[1], key)
+
+    def _new_literal(self, constant: Constant, value: Literal, key: Hashable) -> Term:
+        term = self.add(Known(constant.type, (), Variance.CONSTANT, constant), key)
+        term.literal, term.is_zero = value, value == 0
+        return term
 
     def index(self, value: int) -> Term:
         return self.integer(self.index_type, value)
@@ -165,23 +199,48 @@ class Terms:
     def apply(self, operation: Operation, *operands: Term) -> Term:
         if (simpler := self._simplified(operation, operands)) is not None:
             return simpler
-        operands = _in_one_order(operation, operands)
-        variance = max(Variance.INVARIANT, *(each.variance for each in operands))
-        return self.add(Apply(operation.element, operands, variance, operation), (operation, operands))
+        key = operation, (operands := _in_one_order(operation, operands))
+        if (term := self._known.get(key)) is None:
+            variance = max(Variance.INVARIANT, *(each.variance for each in operands))
+            term = self.add(Apply(operation.element, operands, variance, operation), key)
+            term.is_zero = term.type.is_float and _is_zero(operation.opcode, operands)
+        return term
+
+    def sum_of_products(
+        self, operation: Operation, factors: tuple[Term, ...], steps: tuple[int, ...]
+    ) -> Term:
+        """The two factors of a term may change places, so the elements of A·Aᵀ come in equal pairs."""
+        lefts, rights = factors[::2], factors[1::2]
+        if (mirrored := self._known.get((operation, rights, lefts))) is not None:
+            return mirrored  # type: ignore[no-any-return]
+        term = SumOfProducts(operation.element, factors, Variance.VARYING, operation, steps)
+        term.is_zero = all(left.is_zero or right.is_zero for left, right in zip(lefts, rights, strict=True))
+        return self.add(term, (operation, lefts, rights))
 
     def find(self, operation: Operation, *operands: Term) -> Term | None:
         """The term for this operation, if it has been made."""
         found: Term | None = self._known.get((operation, _in_one_order(operation, operands)))
         return found
 
+    def remember(self, operation: Operation, operands: tuple[Term, ...], term: Term) -> Term:
+        """Let `find` give this term for the operation."""
+        self._known[operation, operands] = term
+        return term
+
+    def offset(self, address: Term, bytes: int) -> Term:
+        """All the offsets from one address have it as their operand, however they were reached."""
+        if opcode_of(address) == "add" and (earlier := signed_literal(address.operands[1])) is not None:
+            address, bytes = address.operands[0], bytes + earlier
+        return self.binary("add", address, self.index(bytes))
+
     def binary(self, opcode: str, left: Term, right: Term) -> Term:
-        return self.apply(Operation(opcode, left.type), left, right)
+        return self.apply(_plain_operation(opcode, left.type), left, right)
 
     def compare(self, predicate: str, left: Term, right: Term) -> Term:
-        return self.apply(Operation("icmp", I1, predicate=predicate), left, right)
+        return self.apply(_plain_operation("icmp", I1, predicate), left, right)
 
     def select(self, condition: Term, if_true: Term, if_false: Term) -> Term:
-        return self.apply(Operation("select", if_true.type), condition, if_true, if_false)
+        return self.apply(_plain_operation("select", if_true.type), condition, if_true, if_false)
 
     def resize(self, value: Term, type: Type, extension: str) -> Term:
         """An integer at another width, by `sext` or `zext`."""
@@ -201,9 +260,12 @@ class Terms:
     def either(self, first: Term, second: Term) -> Term:
         """It sees that the two sides of a branch add up to the condition of the branch's block."""
         (outer, inner), (other_outer, other_inner) = self._conjuncts(first), self._conjuncts(second)
-        if outer is other_outer and (negated(inner) is other_inner or negated(other_inner) is inner):
+        if outer is other_outer and self._are_opposite(inner, other_inner):
             return outer
         return first if second is self.false else self.select(first, self.true, second)
+
+    def _are_opposite(self, first: Term, second: Term) -> bool:
+        return negated(first) is second or negated(second) is first
 
     def implies(self, condition: Term, other: Term) -> bool:
         while condition is not other and condition is not self.true:
@@ -221,49 +283,45 @@ class Terms:
             if first.variance is Variance.CONSTANT or operands[1] is operands[2]:
                 return operands[2] if first is self.false else operands[1]
             return None
-        if opcode == "fmul" and any(map(_is_one, operands)):
-            return operands[1] if _is_one(first) else first
-        if type.is_float or first.type.is_float:
-            return None
-        literals = [unsigned_literal(each) for each in operands]
+        literals = [each.literal for each in operands]
+        if None not in literals and (folded := fold(operation, first.type, literals)) is not None:  # type: ignore[arg-type]
+            return self.literal(type, folded)
+        if opcode == "bitcast" and (first.type is type or opcode_of(first) == opcode):
+            return first if first.type is type else self.apply(operation, *first.operands)
+        if opcode in ("fmul", "mul") and 1 in literals:
+            return operands[1] if literals[0] == 1 else first
+        if opcode in ("mul", "and") and 0 in literals:
+            return self.integer(type, 0)
+        if opcode in ("and", "or") and type is I1 and literals != [None, None]:
+            constant, other = operands if literals[0] is not None else operands[::-1]
+            return other if constant.literal == (opcode == "and") else constant
         if len(operands) == 2 and literals[1] is not None and literals[1] == _RIGHT_IDENTITIES.get(opcode):
             return first
-        numbers = [each for each in literals if each is not None]
-        if len(numbers) < len(operands):
-            return None
-        signed = [signed_literal(each) or 0 for each in operands]
-        if opcode == "icmp":
-            holds = getattr(operator, operation.predicate[-2:])
-            return self.integer(I1, holds(*(signed if operation.predicate.startswith("s") else numbers)))
-        if opcode in ("zext", "trunc", "freeze", "sext"):
-            return self.integer(type, signed[0] if opcode == "sext" else numbers[0])
-        is_alike_unsigned = opcode in ("sdiv", "srem", "ashr", "llvm.smin", "llvm.smax") and numbers == signed
-        fold = _FOLDS.get(_as_unsigned(opcode) if is_alike_unsigned else opcode)
-        return self.integer(type, fold(*numbers)) if fold else None
+        return None
+
+
+def _is_zero(opcode: str, operands: tuple[Term, ...]) -> bool:
+    if opcode in ("fmul", "llvm.fmuladd", "llvm.fma"):
+        return any(each.is_zero for each in operands[:2]) and all(each.is_zero for each in operands[2:])
+    if opcode in _ZERO_IF_ALL_ARE or opcode == "select":
+        return all(each.is_zero for each in operands if each.type.is_float)
+    return opcode == "fdiv" and operands[0].is_zero
 
 
 def _in_one_order(operation: Operation, operands: tuple[Term, ...]) -> tuple[Term, ...]:
     """Operands that may change places go with a constant last, and otherwise the older first."""
-    if operation.opcode not in _COMMUTATIVE:
+    if operation.opcode not in COMMUTATIVE:
         return operands
     first, second = sorted(operands[:2], key=lambda each: (each.variance is Variance.CONSTANT, each.position))
     return first, second, *operands[2:]
 
 
-def _as_unsigned(opcode: str) -> str:
-    return "lshr" if opcode == "ashr" else opcode.replace("s", "u", 1)
-
-
-def _is_one(term: Term) -> bool:
-    return isinstance(term, Known) and float_value(term.value) == 1
-
-
 def unsigned_literal(term: Term) -> int | None:
-    return integer_value(term.value) if isinstance(term, Known) and not term.type.is_float else None
+    return term.literal if isinstance(term.literal, int) else None
 
 
 def signed_literal(term: Term) -> int | None:
-    return signed_value(term.value) if isinstance(term, Known) and not term.type.is_float else None
+    return as_signed(term.literal, term.type.bits) if isinstance(term.literal, int) else None
 
 
 def opcode_of(term: Term) -> str:

@@ -19,16 +19,16 @@ class Displacement(NamedTuple):
 
 
 def displacement(layout: DataLayout, source_type: str, indices: Sequence[Value]) -> Displacement | None:
-    """None if the size of a type is not fixed, or the indices are vectors."""
+    """None if the size of a type is not fixed."""
     type, offset, scales = f"[0 x {source_type}]", 0, {}
     for position, index in enumerate(indices):
-        literal = signed_value(index)
+        literal = None if index.type.lanes else signed_value(index)
         if (members := layout.members(type)) is not None and literal is not None:
             type, start = members[literal]
             offset += start
             continue
         array = re.fullmatch(r"\[\d+ x (.*)\]", type)
-        if array is None or index.type.lanes or (extent := layout.extent(array[1])) is None:
+        if array is None or (extent := layout.extent(array[1])) is None:
             return None
         type = array[1]
         if literal is None:

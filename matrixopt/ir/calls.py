@@ -6,6 +6,15 @@ from matrixopt.ir.module import Module
 from matrixopt.ir.ops import ALL_MEMORY, Call
 from matrixopt.syntax import NAME, split
 
+HINTS = ("@llvm.assume", "@llvm.experimental.noalias.scope.decl", "@llvm.prefetch")
+COPIES = ("@llvm.memcpy.p0.p0", "@llvm.memmove.p0.p0", "@llvm.memset.p0")
+MASKED_ACCESSES = tuple(f"@llvm.masked.{name}." for name in ("load", "store", "gather", "scatter"))
+
+
+def library_name(call: Call) -> str:
+    """That of the C library's function on doubles."""
+    return call.callee.removeprefix("@").removesuffix("f")
+
 
 def describe_call(call: Call, module: Module, has_plain_arguments: bool = False) -> Call:
     """Fill in the callee, the attributes and, if the arguments are its operands, the memory it touches."""

@@ -44,7 +44,7 @@ def from_version(text: str, version: int) -> str:
         return text
     module = Module(text)
     for definition in module.definitions:
-        if " x " in definition.body:  # the passes read no function without vectors
+        if re.search(r" x |float|double", definition.body):  # the passes read no other function
             definition.body = re.sub(_REPEATED_LANES, _as_splat, definition.body)
             if version < _DEBUG_RECORDS:
                 definition.body = re.sub(_DEBUG_CALL, _as_debug_record, definition.body)

@@ -56,6 +56,21 @@ class Function:
         self.blocks.append(middle)
         return middle
 
+    def join_to_predecessor(self, block: Block) -> None:
+        """If each leads only to or from the other. Only work in one block is fused."""
+        predecessor, *others = block.predecessors
+        if others or predecessor.terminator.operands != [block] or predecessor.terminator.opcode != "br":
+            return
+        for phi in list(phis(block)):
+            phi.replace_with(phi.operands[0])
+            phi.erase()
+        predecessor.terminator.erase()
+        for instruction in block:
+            instruction.erase()
+            predecessor.insert(instruction)
+        block.replace_with(predecessor)
+        self.blocks.remove(block)
+
     def error(self, instruction: Instruction, message: str) -> MatrixOptError:
         """An error at the instruction's source location if it has one, and quoting it."""
         [(_, text)] = self.describe([instruction])

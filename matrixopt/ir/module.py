@@ -28,7 +28,7 @@ class Definition:
     def __init__(self, module: "Module", header: str, body: str) -> None:
         self.module = module
         self.header = header
-        self.body = body
+        self.body = self.body_as_read = body
 
     @cached_property
     def _signature(self) -> re.Match[str]:
@@ -121,7 +121,11 @@ class Module:
         return declared | {f"@{each.name}": each._split_header()[1] for each in self.definitions}
 
     def defines(self, name: str) -> bool:
-        return any(f"@{each.name}" == name for each in self.definitions)
+        return name in self.definitions_by_name
+
+    @cached_property
+    def definitions_by_name(self) -> dict[str, Definition]:
+        return {f"@{each.name}": each for each in self.definitions}
 
     def variable_size(self, name: str) -> int:
         """The bytes that a global variable surely has; 0 for any other name."""
@@ -133,6 +137,12 @@ class Module:
     def _variable_types(self) -> dict[str, str]:
         """The text from each variable's type on. One that may be absent at run time is left out."""
         return self._table(rf"(@{NAME}) = (?!extern_weak)(?:\w+(?:\(\w+\))? )*?(?:global|constant) (.*)")
+
+    @cached_property
+    def initializers(self) -> dict[str, str]:
+        """The text from the type on, of each constant variable whose value is final."""
+        replaceable = r"(?:external|extern_weak|weak|linkonce|externally_initialized) "
+        return self._table(rf"(@{NAME}) = (?:(?!{replaceable})\w+(?:\(\w+\))? )*?constant (.*)")
 
     def hides_library(self, name: str) -> bool:
         """The name is a variable's or a local function's, so it cannot reach the C library."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from matrixopt.ir.addresses import Displacement
-from matrixopt.ir.constants import integer_value
+from matrixopt.ir.constants import integer_value, signed_value
 from matrixopt.ir.types import I1, VOID, Shape, Type, integer, vector_of
 from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value
 from matrixopt.syntax import word_set
@@ -218,10 +218,20 @@ class Access(Instruction):
 
 
 class Load(Access):
-    pass
+    @staticmethod
+    def plain(type: Type, pointer: Value, align: int) -> "Load":
+        load = Load("load", type, f"load {type}, {typed([pointer])}, align {align}", [pointer])
+        load.align = align
+        return load
 
 
 class Store(Access):
+    @staticmethod
+    def plain(value: Value, pointer: Value, align: int) -> "Store":
+        store = Store("store", VOID, f"store {typed([value, pointer])}, align {align}", [value, pointer])
+        store.align = align
+        return store
+
     @property
     def _address(self) -> list[Value]:
         return self.operands[1:]
@@ -318,6 +328,17 @@ class Address(Instruction):
     """A `getelementptr`. Operands: the base, then the indices."""
 
     displacement: Displacement | None = None
+
+    @staticmethod
+    def of_element(element: Type, base: Value, index: Value) -> "Address":
+        """In an array of whole bytes, as a matrix is."""
+        template = f"getelementptr inbounds {element}, {typed([base, index])}"
+        address = Address("getelementptr", base.type, template, [base, index], "vec.gep")
+        size, literal = element.bits // 8, signed_value(index)
+        address.displacement = (
+            Displacement(0, {0: size}) if literal is None else Displacement(literal * size, {})
+        )
+        return address
 
     @property
     def offset(self) -> int | None:

@@ -221,7 +221,7 @@ class _Reader:
     def _lane_access(self, opcode: str, head: str, parts: list[str]) -> Instruction | None:
         template, operands = self._operands(parts)
         vector = operands[0].type
-        if not vector.is_numeric_vector:
+        if not vector.lanes:
             return None
         if opcode == "extractelement":
             return ops.Extract(opcode, vector.element, head + template, operands)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from matrixopt.analysis.work import calls_matrix_intrinsic, may_hold_matrices
+from matrixopt.analysis.work import calls_matrix_intrinsic, may_hold_work
 from matrixopt.lower.columns.lowering import ColumnLowering
 from matrixopt.lower.columns.plan import ColumnPlanner
 from matrixopt.lower.columns.policy import ColumnPolicy
@@ -15,8 +15,15 @@ TUNED = Pipeline(
     Policy,
     Planner,
     Lowering,
-    rewrites=("matrix-subscripts", "matrix-transposes", "matrix-reuse", "matrix-chains", "matrix-batch"),
-    reads=may_hold_matrices,
+    rewrites=(
+        "matrix-subscripts",
+        "matrix-transposes",
+        "matrix-reuse",
+        "matrix-chains",
+        "matrix-batch",
+        "matrix-elements",
+    ),
+    reads=may_hold_work,
 )
 COLUMN_FORM = Pipeline(
     ColumnPolicy, ColumnPlanner, ColumnLowering, rewrites=("matrix-transposes",), reads=calls_matrix_intrinsic

@@ -88,6 +88,13 @@ def _batch(function: Function, policy: Policy, context: Context) -> None:
         )
 
 
+def _rewrite_regions(function: Function, policy: Policy, context: Context) -> None:
+    from matrixopt.regions.rewrite import rewrite_regions
+
+    for remark in rewrite_regions(function, policy, context.observer.wants_remarks):
+        context.observer.remark(remark)
+
+
 def _mark_fused(function: Function, policy: Policy, context: Context) -> None:
     """The marks are for people and tests to read. Lowering asks the judge again."""
     judge = context.pipeline.planner.judge(function, policy, propagate_shapes(function, policy))
@@ -119,7 +126,9 @@ def _draw(function: Function, policy: Policy, context: Context) -> None:
     from matrixopt.report.graph import Graph
     from matrixopt.report.picture import write_picture
 
-    for name in (each for each in context.pipeline.rewrites if each != "matrix-batch"):
+    for name in (
+        each for each in context.pipeline.rewrites if each not in ("matrix-batch", "matrix-elements")
+    ):
         STEPS[name].run(function, policy, context)
     path = write_picture(Graph(function, policy, context.pipeline.planner(function, policy).plan()))
     context.observer.show(f"Writing '{path}'...\n")
@@ -134,6 +143,9 @@ STEPS = {
     "matrix-chains": _rewrite(order_chains, "multiply chains in their cheapest order, where flags allow"),
     "matrix-subscripts": _rewrite(narrow_stores, "store only the elements that changed"),
     "matrix-batch": PassStep(_batch, "vectorise loops of small matrices across their trips"),
+    "matrix-elements": PassStep(
+        _rewrite_regions, "skip zeros and unused elements, and vectorise subscript loops"
+    ),
     "matrix-fuse": PassStep(_mark_fused, "mark what lowering would compute inside its user"),
     "matrix-lower": PassStep(_lower, "replace matrix operations with vector code"),
     "dot-matrix": PassStep(

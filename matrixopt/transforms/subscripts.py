@@ -13,7 +13,7 @@ from matrixopt.analysis.clobbers import Clobbers
 from matrixopt.analysis.flow import Flow
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Access, Insert, Phi, Store, has_runtime_index
+from matrixopt.ir.ops import Access, Address, Insert, Phi, Store, has_runtime_index
 from matrixopt.ir.values import Instruction, Value, identity
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import erase_unused
@@ -38,12 +38,11 @@ def narrow_stores(function: Function, policy: Policy) -> None:
             vector, scalar, index = update.operands
             align = min(store.align, scalar.type.bits // 8)
             index = builder.index_below(index, vector.type.lanes, store.pointer)
-            builder.store(
-                scalar,
-                builder.address(scalar.type, store.pointer, index),
-                align,
-                nontemporal=store.nontemporal,
-            )
+            pointer = builder.insert(Address.of_element(scalar.type, store.pointer, index))
+            narrow = Store.plain(scalar, pointer, align)
+            if store.nontemporal:
+                narrow.metadata["nontemporal"] = store.nontemporal
+            builder.insert(narrow)
         store.erase()
     erase_unused(store.value for store, _ in narrowed)
 

@@ -79,7 +79,7 @@ class Group:
             self._test_in_order(plan.stops_after(inner))
             done = inner.end
         self._emit(each for each in terms if each.position > done)
-        if errors := [lanes.vector(each) for each in plan.trace.interpreter.domain_errors]:
+        if errors := [lanes.vector(each) for each in plan.trace.interpreter.failures]:
             self._give_up_if(self._any(errors))
 
     def _emit(self, terms: Iterable[Term]) -> None:

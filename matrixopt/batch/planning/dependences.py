@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from matrixopt.analysis.aliasing import Aliasing, Region
 from matrixopt.batch.tracing.accesses import Kind, Record, size_of
-from matrixopt.batch.tracing.linear import Linearizer
+from matrixopt.elements.linear import Linearizer
 from matrixopt.elements.terms import ObstacleError, Read, Term, Variance
 
 

@@ -99,7 +99,7 @@ class Plan:
     @property
     def may_hand_back(self) -> bool:
         """Whether a group may fail a check of its own, after which batching should be tried again."""
-        return bool(self.stops or self.hulls or self.pairs or self.trace.interpreter.domain_errors)
+        return bool(self.stops or self.hulls or self.pairs or self.trace.interpreter.failures)
 
     def _find_sums(self) -> list[Sum]:
         trace, sums = self.trace, []
@@ -225,7 +225,7 @@ class Plan:
         return [
             *(value for store in self.stores for value in store.values.values()),
             *(operand for each in self.sums for addend in each.addends for operand in addend.operands),
-            *interpreter.domain_errors,
+            *interpreter.failures,
             *interpreter.errno_calls,
         ]
 

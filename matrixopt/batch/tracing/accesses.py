@@ -4,17 +4,17 @@ A *record* is all that lies at constant offsets from one address. A load sees th
 its own record. That no other store reaches it is for `dependences.py` to ensure.
 """
 
-import re
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from matrixopt.batch.tracing.linear import Linear, Linearizer
+from matrixopt.analysis.aliasing import dereferenceable_bytes
+from matrixopt.elements.linear import Linear, Linearizer
 from matrixopt.elements.terms import Carried, Known, ObstacleError, Read, Term, Terms, Variance
 from matrixopt.ir.module import Module
-from matrixopt.ir.ops import Alloca, Operation
+from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import Type
-from matrixopt.ir.values import Argument, Constant, Value
+from matrixopt.ir.values import Constant, Value
 
 
 class Kind(Enum):
@@ -144,12 +144,4 @@ class Accesses:
 
     def is_surely_there(self, record: Record, end: int) -> bool:
         """Whether a fixed record can be read up to this offset, even if the source would not read it."""
-        pointer = record.pointer
-        if len(record.form.atoms) != 1:
-            return False
-        if isinstance(pointer, Argument):
-            promise = re.search(r"dereferenceable\((\d+)\)", " ".join(pointer.attributes))
-            return promise is not None and end <= int(promise[1])
-        if isinstance(pointer, Constant):
-            return end <= self._module.variable_size(pointer.text)
-        return isinstance(pointer, Alloca) and end <= (pointer.size or 0)
+        return len(record.form.atoms) == 1 and end <= dereferenceable_bytes(self._module, record.pointer)

@@ -1,21 +1,22 @@
 """Following one trip of a loop, an element at a time.
 
-A branch becomes a condition on each block, and a phi a select. An inner loop with constant bounds is
-unrolled, which also makes its subscripts constant. One whose bounds are the same in every lane stays a loop.
+An inner loop with constant bounds is unrolled, which also makes its subscripts constant. One whose bounds
+are the same in every lane stays a loop.
 """
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from matrixopt.analysis.flow import Flow, Loop
-from matrixopt.analysis.loops import induction
+from matrixopt.analysis.loops import induction, used_outside
 from matrixopt.batch.tracing.accesses import Kind
-from matrixopt.batch.tracing.elements import Elements, Interpreter
+from matrixopt.batch.tracing.lanewise import TripInterpreter
+from matrixopt.elements.interpreter import Elements
 from matrixopt.elements.terms import Carried, Counter, InnerPhi, ObstacleError, Term, Variance
+from matrixopt.elements.walk import Edge, Walk
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Load, Phi, phis
-from matrixopt.ir.types import parse_type
-from matrixopt.ir.values import Block, Constant, Instruction, Value
+from matrixopt.ir.values import Block, Value
 from matrixopt.policy import Policy
 
 _MOST_UNROLLED_BLOCKS = 2000
@@ -38,11 +39,6 @@ class InnerLoop(NamedTuple):
     end: int
     is_entered: Term
     repeats: Term
-
-
-class _Edge(NamedTuple):
-    condition: Term
-    values: dict[Phi, Elements]  # that it brings to the phis of its target
 
 
 @dataclass
@@ -70,35 +66,35 @@ def trace_loop(
     while True:
         try:
             return Trace(
-                Interpreter(function, policy, blocks[loop], lessons.accumulated), flow, blocks, lessons
+                TripInterpreter(function, policy, blocks[loop], lessons.accumulated), flow, blocks, lessons
             ).run(loop, starts)
         except _RetryError:
             continue
 
 
-class Trace:
+class Trace(Walk):
     def __init__(
-        self, interpreter: Interpreter, flow: Flow, blocks: dict[Loop, list[Block]], lessons: _Lessons
+        self, interpreter: TripInterpreter, flow: Flow, blocks: dict[Loop, list[Block]], lessons: _Lessons
     ) -> None:
+        super().__init__(interpreter, flow, blocks)
         self.interpreter = interpreter
-        self.terms = interpreter.terms
         self.exits: list[Exit] = []
         self.inner_loops: list[InnerLoop] = []
         self.next_values: dict[Phi, Elements] = {}  # of the header's phis
         self.steps: dict[Phi, int] = {}  # of those that are inductions
         self.reloaded: list[Phi] = []  # those that hold a value that each trip loads again
-        self._flow, self._blocks, self._lessons = flow, blocks, lessons
-        self._edges: dict[Block, list[_Edge]] = {}  # into each block that has yet to run
+        self._lessons = lessons
         self._blocks_run = 0
 
     def run(self, loop: Loop, starts: dict[Phi, Value]) -> "Trace":
         [self.latch], self.inside = loop.latches, set(self._blocks[loop])
-        values = {phi: self._on_this_trip(phi, start) for phi, start in starts.items()}
-        self._edges[loop.header] = [_Edge(self.terms.true, values)]
+        values: dict[Value, Elements] = {phi: self._on_this_trip(phi, start) for phi, start in starts.items()}
+        self._edges[loop.header] = [Edge(self.terms.true, values)]
         self._run_body(loop)
         if loop.header not in self._edges:
             raise ObstacleError("it never makes a second trip")
-        _, self.next_values = self._merged(loop.header)
+        following = self._merged(loop.header).values
+        self.next_values = {phi: following[phi] for phi in starts}
         records = enumerate(self.interpreter.accesses.records.values())
         updated = {
             number
@@ -108,7 +104,21 @@ class Trace:
         if not updated <= self._lessons.accumulated:
             self._lessons.accumulated |= updated
             raise _RetryError
+        self.interpreter.check_skipped_zeros(self._results())
         return self
+
+    def _results(self) -> list[Term]:
+        """All that a trip may leave behind, or decide by."""
+        records = [each for each in self.interpreter.accesses.records.values() if not each.is_private]
+        writes = [write for record in records for _, write in record.write_order]
+        kept = [self.interpreter.values.get(each, []) for each in used_outside(list(self.inside))]
+        return [
+            *(term for write in writes for term in (write.value, write.condition)),
+            *(term for elements in (*self.next_values.values(), *kept) for term in elements),
+            *(each.condition for each in self.exits),
+            *self.interpreter.failures,
+            *self.interpreter.errno_calls,
+        ]
 
     def _on_this_trip(self, phi: Phi, start: Value) -> Elements:
         latch, before = self.latch, self.interpreter.elements(start)
@@ -121,32 +131,6 @@ class Trace:
             self.reloaded.append(phi)
             return before
         return [self.terms.add(Carried(each.type, (each,), Variance.VARYING)) for each in before]
-
-    def _run_body(self, loop: Loop) -> None:
-        for block in self._blocks[loop]:
-            inner = self._flow.loop_of[block]
-            if block not in self._edges:
-                continue
-            if inner is loop:
-                self._run_block(block)
-            elif inner.parent is loop and block is inner.header:
-                self._run_inner_loop(inner)
-        if any(block in self._edges for block in self._blocks[loop][1:]):
-            raise ObstacleError("its control flow is irreducible")
-
-    def _merged(self, block: Block) -> _Edge:
-        """The condition on which the block runs, and the values of its phis."""
-        condition, values = (edges := self._edges.pop(block)).pop()
-        for edge in reversed(edges):
-            condition = self.terms.either(edge.condition, condition)
-            values = {
-                phi: [
-                    self.terms.select(edge.condition, *pair)
-                    for pair in zip(edge.values[phi], others, strict=True)
-                ]
-                for phi, others in values.items()
-            }
-        return _Edge(condition, values)
 
     def _run_block(self, block: Block) -> None:
         self._blocks_run += 1
@@ -179,34 +163,11 @@ class Trace:
         for target, is_taken in staying:
             # No lane of a group takes an exit, so a branch with one other target always goes there.
             reaches = condition if len(staying) == 1 else terms.both(condition, is_taken)
-            values = {phi: self.interpreter.elements(phi.value_from(block), phi.type) for phi in phis(target)}
-            self._edges.setdefault(target, []).append(_Edge(reaches, values))
+            self._follow(block, target, reaches)
 
     def _leave(self, condition: Term, source: Block, target: Block | None) -> None:
         self.exits.append(Exit(condition, self.terms.count, source, target))
         self.interpreter.note_exit(condition)
-
-    def _targets(self, jump: Instruction) -> dict[Block, Term]:
-        """Each successor, with the condition on which it is taken."""
-        terms, blocks = self.terms, [each for each in jump.operands if isinstance(each, Block)]
-        if len(set(blocks)) == 1:
-            return {blocks[0]: terms.true}
-        if jump.operands[0] is blocks[0]:
-            raise ObstacleError("it branches on a constant")
-        if jump.opcode == "br":
-            [condition] = self.interpreter.elements(jump.operands[0], terms.true.type)
-            return {blocks[0]: condition, blocks[1]: terms.negation(condition)}
-        words = jump.template.replace(",", " ").split()
-        type = parse_type(words[1])
-        [value] = self.interpreter.elements(jump.operands[0], type)
-        labels = [words[n + 1] for n, word in enumerate(words) if word == words[1]][1:]
-        taken, is_other = dict.fromkeys(blocks, terms.false), terms.true
-        for label, block in zip(labels, blocks[1:], strict=True):
-            matches = terms.compare("eq", value, terms.known(Constant(type, label)))
-            taken[block] = terms.either(matches, taken[block])
-            is_other = terms.both(is_other, terms.negation(matches))
-        taken[blocks[0]] = terms.either(is_other, taken[blocks[0]])
-        return taken
 
     def _run_inner_loop(self, loop: Loop) -> None:
         if loop in self._lessons.rolled:
@@ -229,15 +190,16 @@ class Trace:
             raise ObstacleError("an inner loop with run-time bounds has several exits, or lies in another")
         [latch], (entered, starts), exits = leaving, self._merged(loop.header), len(self.exits)
         counter = terms.add(Counter(terms.index_type, (), Variance.UNIFORM))
-        values: dict[Phi, Elements] = {}
-        for phi, before in starts.items():
+        values: dict[Value, Elements] = {}
+        for phi in phis(loop.header):
+            before = starts[phi]
             if not phi.type.lanes and (found := induction(phi, latch)):
                 values[phi] = [
                     interpreter.linearizer.progression(before[0], found.step, counter, found.no_wrap)
                 ]
             else:
                 values[phi] = [terms.add(InnerPhi(each.type, (each,), Variance.VARYING)) for each in before]
-        self._edges[loop.header] = [_Edge(entered, values)]
+        self._edges[loop.header] = [Edge(entered, values)]
         interpreter.is_in_inner_loop = True
         self._run_body(loop)
         interpreter.is_in_inner_loop = False
@@ -246,8 +208,8 @@ class Trace:
             raise ObstacleError("the bounds of an inner loop differ from trip to trip")
         _, next_values = self._merged(loop.header)
         carried = []
-        for phi, elements in values.items():
-            for element, following in zip(elements, next_values[phi], strict=True):
+        for value, elements in values.items():
+            for element, following in zip(elements, next_values[value], strict=True):
                 if isinstance(element, InnerPhi):
                     element.next = following
                     carried.append(element)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from matrixopt.batch.tracing.linear import Linear, Linearizer
+from matrixopt.elements.linear import Linear, Linearizer
 from matrixopt.elements.terms import Apply, Term, Variance, negated
 
 _INVERSE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}

@@ -42,6 +42,7 @@ class Emitter(BarrierBuilder):
         super().__init__(frame.function.module, block, policy)
         self.frame = frame
         self.widest = 0  # bits in the widest vector so far
+        self.inserted = 0  # instructions so far
         self._executed: Counter[str] = Counter()
         self._trips = 1
         self._scratch: list[Slot] = []
@@ -57,6 +58,7 @@ class Emitter(BarrierBuilder):
     def insert(self, instruction: Instruction) -> Value:
         bits = (instruction.operands[0] if instruction.opcode.endswith("store") else instruction).type.bits
         self._executed[_kind_of(instruction)] += self._trips * -(-bits // self.policy.operation_bits)
+        self.inserted += 1
         self.widest = max(self.widest, instruction.type.bits)
         return super().insert(instruction)
 

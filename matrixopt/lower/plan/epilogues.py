@@ -13,7 +13,6 @@ from collections.abc import Iterator, Sequence
 from matrixopt.analysis.aliasing import Aliasing, Region
 from matrixopt.analysis.flow import Flow, Loop
 from matrixopt.analysis.trace import Formula, Term, Trace, UntraceableError, Vector, can_trace
-from matrixopt.ir.addresses import Displacement
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.constants import number, uniform
 from matrixopt.ir.function import Function
@@ -30,11 +29,9 @@ from matrixopt.ir.ops import (
     Store,
     Transpose,
     branch,
-    phis,
-    typed,
 )
-from matrixopt.ir.types import I8, VOID, Shape, Type, vector_of
-from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value, identity
+from matrixopt.ir.types import I8, Shape, Type, vector_of
+from matrixopt.ir.values import Block, Constant, Instruction, Value, identity
 from matrixopt.transforms.rewriter import is_removable
 
 Positions = tuple[int, ...]  # of one leaf of a formula, for each lane of the result
@@ -136,7 +133,7 @@ def _replace(function: Function, blocks: list[Block]) -> None:
     ]
     _erase_dead([operand for each in instructions for operand in each.operands])
     for block in after, code.block:
-        _join_to_predecessor(function, block)
+        function.join_to_predecessor(block)
 
 
 def _erase_dead(pending: list[Value]) -> None:
@@ -148,22 +145,6 @@ def _erase_dead(pending: list[Value]) -> None:
         if isinstance(value, Phi) or is_removable(value):
             value.erase()
             pending += value.operands
-
-
-def _join_to_predecessor(function: Function, block: Block) -> None:
-    """If each leads only to or from the other. Only work in one block is fused."""
-    predecessor, *others = block.predecessors
-    if others or predecessor.terminator.operands != [block] or predecessor.terminator.opcode != "br":
-        return
-    for phi in list(phis(block)):
-        phi.replace_with(phi.operands[0])
-        phi.erase()
-    predecessor.terminator.erase()
-    for instruction in block:
-        instruction.erase()
-        predecessor.insert(instruction)
-    block.replace_with(predecessor)
-    function.blocks.remove(block)
 
 
 class _Code(Builder):
@@ -194,10 +175,7 @@ class _Code(Builder):
         is_dense = places == [(identity(base), start + n * size) for n in range(len(stores))]
         if not is_dense or any(self._aliasing.may_overlap(written, each) for each in read):
             raise UntraceableError
-        operands = [value, self._offset(base, start)]
-        store = Store("store", VOID, f"store {typed(operands)}, align {size}", operands)
-        store.align = size
-        self.insert(store)
+        self.insert(Store.plain(value, self._offset(base, start), size))
 
     def _vector(self, lanes: Sequence[Term]) -> Value:
         formula = lanes[0].formula
@@ -252,18 +230,13 @@ class _Code(Builder):
 
     def _load(self, type: Type, base: Value, offset: int) -> Value:
         self._read.append(base)
-        size, pointer = type.element.bits // 8, self._offset(base, offset)
-        load = Load("load", type, f"load {type}, {pointer.type} {HOLE}, align {size}", [pointer])
-        load.align = size
-        return self.insert(load)
+        return self.insert(Load.plain(type, self._offset(base, offset), type.element.bits // 8))
 
     def _offset(self, base: Value, offset: int) -> Value:
         if not offset:
             return base
-        operands = [base, number(self.module.layout.index_type(base.type), offset)]
-        address = Address("getelementptr", base.type, f"getelementptr {I8}, {typed(operands)}", operands)
-        address.displacement = Displacement(offset, {})
-        return self.insert(address)
+        index = number(self.module.layout.index_type(base.type), offset)
+        return self.insert(Address.of_element(I8, base, index))
 
 
 def _arrangement(offsets: list[int], unit: int) -> tuple[Shape, Shape, bool]:

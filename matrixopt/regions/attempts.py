@@ -1,0 +1,77 @@
+"""Taking each region of a function from its trace to its new code."""
+
+from matrixopt.elements.terms import ObstacleError
+from matrixopt.ir.ops import Alloca
+from matrixopt.ir.values import Instruction, Value
+from matrixopt.regions.choosing import cheapest_code
+from matrixopt.regions.emit.splice import splice
+from matrixopt.regions.explain import Explanation
+from matrixopt.regions.finding import Finder, thin_products
+from matrixopt.regions.interest import Interest
+from matrixopt.regions.price import busy_cycles
+from matrixopt.regions.tracing.region import Region
+from matrixopt.report.remarks import Remark
+
+_LEAST_SPEED_UP = 1.15  # by the estimate
+_MOST_REWRITES = 32  # in one function, since each makes its analyses stale
+_MOST_VARIABLE_BYTES = 64 << 10  # on the stack, for the matrices that enter and leave a function's regions
+
+
+class Attempts:
+    def __init__(self, interest: Interest, wants_remarks: bool) -> None:
+        self._interest, self._wants_remarks = interest, wants_remarks
+        self._finder = Finder(interest)
+        self._remarks: list[Remark] = []
+        self._rewrites = self._variable_bytes = 0
+
+    def run(self) -> list[Remark]:
+        self._gather_variables()
+        for region in self._finder.regions():
+            facts = self._finder.learn_from(region)
+            algorithms = [each for each in region.loops if each.header in self._interest.algorithms]
+            merged: dict[Instruction, Value] = {}
+            if algorithms or thin_products(region):
+                merged = self._attempt(
+                    region, Explanation(region, algorithms) if self._wants_remarks else None
+                )
+            region.setting.facts.of_values.update(
+                (merged.get(value, value), each) for value, each in facts.items()
+            )
+            if self._rewrites == _MOST_REWRITES:
+                break
+        return self._remarks
+
+    def _gather_variables(self) -> None:
+        """A region may cut the entry block, and a variable after the cut would grow the stack at run time."""
+        entry = self._interest.function.blocks[0]
+        for each in reversed(list(entry)):
+            if isinstance(each, Alloca) and each.size is not None and "inalloca" not in each.template:
+                each.erase()
+                entry.insert(each, entry.first)
+
+    def _attempt(self, region: Region, explanation: Explanation | None) -> dict[Instruction, Value]:
+        """Gives the values that now stand for the region's results, if it has been rewritten."""
+        try:
+            return self._rewrite(region, explanation)
+        except ObstacleError as obstacle:
+            self._remarks += explanation.missed(obstacle) if explanation else []
+            return {}
+
+    def _rewrite(self, region: Region, explanation: Explanation | None) -> dict[Instruction, Value]:
+        policy = self._interest.policy
+        region.require_sound()
+        in_memory = (each.type for each in (*region.interpreter.imports, *region.results))
+        variable_bytes = sum(each.bits // 8 for each in in_memory if not policy.fits_registers(each))
+        if self._variable_bytes + variable_bytes > _MOST_VARIABLE_BYTES:
+            raise ObstacleError("it would take too much of the stack")
+        before = busy_cycles((each for each, _ in region.interpreter.executed), policy.target)
+        best = cheapest_code(region)
+        after = best.price.busy
+        if before < _LEAST_SPEED_UP * after and not policy.options.force_fuse_matrix:
+            best.code.discard()
+            raise ObstacleError(f"it would not pay: about {after:.0f} cycles of work, against {before:.0f}")
+        self._remarks += explanation.passed(best, before) if explanation else []
+        merged = splice(best.code)
+        self._finder.note_change(merged)
+        self._rewrites, self._variable_bytes = self._rewrites + 1, self._variable_bytes + variable_bytes
+        return merged

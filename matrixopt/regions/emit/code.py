@@ -1,0 +1,187 @@
+"""The instructions for a region's packs, in blocks that belong to no function yet."""
+
+from collections.abc import Sequence
+
+from matrixopt.elements.terms import Called, Pick, SumOfProducts, Term
+from matrixopt.ir.constants import additive_identity, lane_mask, number, uniform
+from matrixopt.ir.ops import Call, Operation
+from matrixopt.ir.types import I1, PTR
+from matrixopt.ir.values import Block, Instruction, Value
+from matrixopt.lower.emit.emitter import Emitter
+from matrixopt.lower.emit.frame import Frame
+from matrixopt.lower.matrix.permute import power_of_two
+from matrixopt.regions.emit.checks import ValueChecks, areas_meet
+from matrixopt.regions.emit.gathering import Gatherer
+from matrixopt.regions.emit.writing import runs_of, store_runs
+from matrixopt.regions.packing.packs import Form, Lanes, Pack
+from matrixopt.regions.tracing.memory import Area, Write
+from matrixopt.regions.tracing.region import Region
+
+
+class Code:
+    def __init__(self, region: Region, packs: Sequence[Pack]) -> None:
+        setting = region.setting
+        self.region = region
+        self.entry, self.original = Block("region"), Block("region.original")
+        self.b = b = Emitter(Frame(setting.function, setting.policy.target), setting.policy, self.entry)
+        self.exports: dict[Instruction, Area] = {}  # large results, which it leaves in memory
+        self.spans: list[tuple[Lanes, int, int]] = []  # each pack's terms, and its part of `instructions`
+        stores = region.stores | dict(map(self._export, filter(self._is_large, region.results)))
+        runs = [run for area, writes in stores.items() for run in runs_of(area, writes, b.target)]
+        self._gatherer = gatherer = Gatherer(b, packs, [run.lanes for run in runs])
+        self._checks = ValueChecks(b, gatherer, region.checks)
+
+        b.location = region.start.metadata.get("dbg")
+        for each in self._after_overlap_checks(packs):
+            start = b.inserted
+            self._emit(each)
+            self.spans.append((each.terms, start, b.inserted))
+        self._hand_over_if(*self._checks.have_failed())
+        self.results = {each: self._whole(each) for each in region.results if each not in self.exports}
+        for area in region.interpreter.memory.areas:
+            if area.birth and not area.is_dead:
+                marker, _ = area.birth
+                b.insert(_copy_of(marker, marker.operands))
+        store_runs(b, gatherer, runs)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [self.entry, *self.b.new_blocks]
+
+    @property
+    def instructions(self) -> list[Instruction]:
+        return [each for block in self.blocks for each in block]
+
+    def discard(self) -> None:
+        for each in self.instructions:
+            each.erase()
+
+    def _is_large(self, result: Instruction) -> bool:
+        return bool(result.type.lanes) and not (
+            result.type.is_bit_packed or self.b.policy.fits_registers(result.type)
+        )
+
+    def _export(self, result: Instruction) -> tuple[Area, dict[int, Write]]:
+        terms, size = self.region.terms, result.type.element.bits // 8
+        area = self.exports[result] = Area(Value(PTR), terms.index(0))
+        if shape := self.region.setting.shapes.get(result):
+            area.shapes[0] = shape
+        return area, {n * size: Write(each, terms.true) for n, each in enumerate(self.region.results[result])}
+
+    def _after_overlap_checks(self, packs: Sequence[Pack]) -> list[Pack]:
+        """Emit the addresses and their checks, and give the other packs.
+
+        An address may be read from memory, and is good only if no write of the region could have changed it.
+        """
+        region, by_term = self.region, {each.terms[0]: each for each in packs if len(each.terms) == 1}
+        for area, terms in region.address_terms.items():
+            for term in terms:
+                if term in by_term:
+                    self._emit(by_term.pop(term))
+            pairs = (pair for pair in region.overlaps if pair[1] is area)
+            self._hand_over_if(*(areas_meet(self.b, self._gatherer, *pair) for pair in pairs))
+        return [each for each in packs if len(each.terms) > 1 or each.terms[0] in by_term]
+
+    def _hand_over_if(self, *conditions: Value) -> None:
+        """A condition may be poison, where the source would not have come this far."""
+        b, frozen = self.b, [self.b.apply(Operation("freeze", I1), each) for each in conditions]
+        while len(frozen) > 1:
+            frozen = [*frozen[2:], b.binary("or", frozen[0], frozen[1])]
+        if frozen:
+            b.leave_if(frozen[0], self.original, "region")
+
+    def _emit(self, pack: Pack) -> None:
+        b, gatherer, first = self.b, self._gatherer, next(filter(None, pack.terms))
+        b.location = first.location or b.location
+        if isinstance(first, SumOfProducts):
+            value = self._sum(first.operation, pack.operands)
+        elif isinstance(first, Pick):
+            value = self._pick(first)
+        elif isinstance(first, Called):
+            value = b.insert(_copy_of(first.call, list(map(gatherer.scalar, first.operands))))
+        elif pack.form:
+            value = self._apply(pack.form, list(map(self._operand, pack.operands)))
+        else:
+            self._hand_over_if(gatherer.scalar(first.operands[0]))
+            gatherer.reader.guards += 1
+            return
+        gatherer.define(pack.terms, value)
+        self._checks.include(pack.terms, value)
+
+    def _operand(self, lanes: Lanes) -> Value:
+        return (
+            self._gatherer.vector(lanes)
+            if len(lanes) > 1
+            else self._gatherer.scalar(next(filter(None, lanes)))
+        )
+
+    def _apply(self, form: Form, operands: list[Value]) -> Value:
+        if form.multiply:
+            product = self.b.apply(form.multiply, *operands[:2])
+            operands = [product, operands[2]] if form.is_product_first else [operands[2], product]
+        return self.b.apply(form.operation, *operands)
+
+    def _sum(self, addition: Operation, factors: Sequence[Lanes]) -> Value:
+        """A lane that sits a step out keeps its sum. One that has not begun holds -0, which adds nothing."""
+        b, total, flags = self.b, None, addition.flags
+        lanes = {n for each in factors for n, term in enumerate(each) if term}
+        for lefts, rights in zip(factors[::2], factors[1::2], strict=True):
+            if others := [other for each, other in ((lefts, rights), (rights, lefts)) if _are_ones(each)]:
+                addend = self._operand(others[0])
+                following = addend if total is None else b.add(total, addend, flags)
+            else:
+                following = b.multiply_add(self._operand(lefts), self._operand(rights), total, flags)
+            if any(lefts[n] is None for n in lanes):
+                kept = total or uniform(following.type, additive_identity(addition.element))
+                following = b.select(lane_mask([each is not None for each in lefts]), following, kept)
+            total = following
+        assert total is not None
+        return total
+
+    def _pick(self, pick: Pick) -> Value:
+        """Through a table in scratch. A column's vectors go there as they are."""
+        b, (selector, *candidates) = self.b, pick.operands
+        if pick.type is I1:
+            raise AssertionError("conditions are never in memory")
+        by_value, width = dict(zip(pick.values, candidates, strict=True)), b.target.lanes(pick.type)
+        length = max(width, power_of_two(max(pick.values) + 1))
+        with b.scratch_scope():
+            table = b.scratch(pick.type, length)
+        for start in range(0, length, width):
+            wanted = tuple(by_value.get(n) for n in range(start, start + width))
+            scalars = [n for n, each in enumerate(wanted) if each and self._gatherer.is_scalar(each)]
+            parts = [(start + n, self._gatherer.scalar(wanted[n])) for n in scalars]  # type: ignore[arg-type]
+            if any(rest := tuple(None if n in scalars else each for n, each in enumerate(wanted))):
+                parts.insert(0, (start, self._gatherer.vector(rest)))
+            for position, value in parts:
+                b.store(value, b.address(pick.type, table, number(b.index_type, position)), 1)
+        frozen = b.apply(
+            Operation("freeze", b.index_type), b.resize(self._gatherer.scalar(selector), b.index_type)
+        )
+        index = b.binary("and", frozen, number(b.index_type, length - 1))
+        return b.load(pick.type, b.address(pick.type, table, index), 1)
+
+    def _whole(self, result: Instruction) -> Value:
+        b, terms = self.b, self.region.results[result]
+        if not result.type.lanes:
+            scalar = self._gatherer.scalar(terms[0])
+            return b.apply(Operation("inttoptr", PTR), scalar) if result.type is PTR else scalar
+        width = min(b.target.lanes(result.type.element), power_of_two(len(terms)))
+        padded: list[Term | None] = [*terms, *[None] * (-len(terms) % width)]
+        chunks = [self._gatherer.vector(tuple(padded[n : n + width])) for n in range(0, len(padded), width)]
+        return b.fit(b.concatenate(chunks), len(terms))
+
+
+def _are_ones(lanes: Lanes) -> bool:
+    return all(each is None or each.literal == 1 for each in lanes)
+
+
+def _copy_of(call: Call, operands: Sequence[Value]) -> Call:
+    copy = Call("call", call.type, call.template, operands)
+    copy.callee, copy.attributes, copy.reads, copy.writes = (
+        call.callee,
+        call.attributes,
+        call.reads,
+        call.writes,
+    )
+    return copy

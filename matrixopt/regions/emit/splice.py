@@ -1,0 +1,163 @@
+"""Putting a region's new code in place. The original stays only if the new code may hand over to it.
+
+before:  head | region | tail        after:  head → new code ──────→ tail
+                                                       └→ region ──↗
+"""
+
+from matrixopt.analysis.flow import Flow
+from matrixopt.ir.function import Function
+from matrixopt.ir.ops import Alloca, Load, Phi, Store, branch, phis
+from matrixopt.ir.types import PTR, Type
+from matrixopt.ir.values import Block, Instruction, Value
+from matrixopt.policy import allow_full_width
+from matrixopt.regions.emit.code import Code
+from matrixopt.target.costs import CACHE_LINE_BYTES
+
+
+def splice(code: Code) -> dict[Instruction, Value]:
+    """Gives the value that now stands for each of the region's results."""
+    region, b = code.region, code.b
+    function, head = region.setting.function, region.start.block
+    instructions = [each for each in region.instructions if each not in region.hoisted]
+    outside_users = {
+        each: [user for user in each.users if region.is_outside(user, each)] for each in region.results
+    }
+    _split(function, instructions[0], code.original)
+    last, tail = region.end.block, Block("region.done")
+    _split(function, region.end, tail)
+    for each in region.hoisted:
+        each.erase()
+        head.insert(each)
+    for vector, area in region.interpreter.imports.items():
+        _import(function, vector, area.pointer, head, instructions)
+    results = {each: _merge(code, each, last, tail) for each in reversed(region.results)}
+    for source, target in (head, code.entry), (b.block, tail), (last, tail):
+        source.insert(branch(target))
+    position = function.blocks.index(head) + 1
+    function.blocks[position:position] = code.blocks
+    b.frame.finish()
+    if b.widest > 256:
+        allow_full_width(function.definition, b.target)
+    if region.may_hand_over:
+        renamer = _Renamer(function, code.original, tail)
+        for old, users in outside_users.items():
+            renamer.rename(old, results[old], users)
+    else:
+        for old, new in results.items():
+            old.replace_with(new)
+        _remove_unreachable(function)
+        for block in tail, code.entry:
+            function.join_to_predecessor(block)
+    return results
+
+
+def _split(function: Function, first: Instruction, rest: Block) -> None:
+    """Move this instruction and all after it to a new block. The old one is left with no terminator."""
+    block, moved = first.block, list(first.block)
+    for each in moved[moved.index(first) :]:
+        each.erase()
+        rest.insert(each)
+    for phi in [each for each in block.users if isinstance(each, Phi)]:
+        phi.replace_operand(block, rest)
+    function.blocks.insert(function.blocks.index(block) + 1, rest)
+
+
+def _new_variable(function: Function, type: Type, stand_in: Value | None) -> Value:
+    variable = Alloca(
+        "alloca", PTR, f"alloca [{type.bits // 8} x i8], align {CACHE_LINE_BYTES}", [], "matrix"
+    )
+    variable.size = type.bits // 8
+    function.blocks[0].insert(variable, function.blocks[0].first)
+    if stand_in is not None:
+        stand_in.replace_with(variable)
+    return variable
+
+
+def _import(
+    function: Function, vector: Value, stand_in: Value | None, head: Block, readers: list[Instruction]
+) -> None:
+    """The original reads the copy too, so that the vector may be computed straight into it."""
+    variable = _new_variable(function, vector.type, stand_in)
+    head.insert(Store.plain(vector, variable, CACHE_LINE_BYTES))
+    head.insert(copy := Load.plain(vector.type, variable, CACHE_LINE_BYTES))
+    for user in set(vector.users).intersection(readers):
+        if not isinstance(user, Phi) or all(
+            block.last in readers for each, block in user.incoming if each is vector
+        ):
+            user.replace_operand(vector, copy)
+
+
+def _merge(code: Code, result: Instruction, last: Block, tail: Block) -> Value:
+    """The result of whichever code has run."""
+    merged: Instruction
+    if result in code.exports:
+        variable = _new_variable(code.region.setting.function, result.type, code.exports[result].pointer)
+        last.insert(Store.plain(result, variable, CACHE_LINE_BYTES))
+        merged = Load.plain(result.type, variable, CACHE_LINE_BYTES)
+        merged.name, merged.metadata = (
+            result.name,
+            {key: node for key, node in result.metadata.items() if key == "dbg"},
+        )
+        tail.insert(merged, code.region.end)
+    elif not code.region.may_hand_over:
+        return code.results[result]
+    else:
+        merged = Phi(result.type, result.name)
+        merged.add_incoming(code.results[result], code.b.block)
+        merged.add_incoming(result, last)
+        tail.insert(merged, tail.first)
+    return merged
+
+
+class _Renamer:
+    """Gives each later use the merged value, or a phi of it and the original where early exits come in."""
+
+    def __init__(self, function: Function, original: Block, tail: Block) -> None:
+        self._flow, self._tail = Flow(function), tail
+        self._after, pending = {original}, [tail]  # the blocks that can be reached from the tail
+        while pending:
+            if (block := pending.pop()) not in self._after:
+                self._after.add(block)
+                pending += block.successors
+        self._after.remove(original)
+
+    def rename(self, old: Instruction, new: Value, users: list[Instruction]) -> None:
+        known: dict[Block, Value] = {}
+
+        def value_in(block: Block) -> Value:
+            while block in self._after and not self._flow.dominates(self._tail, block):
+                if len(block.predecessors) > 1:
+                    return known.get(block) or merge_in(block)
+                [block] = block.predecessors
+            return new if block in self._after else old
+
+        def merge_in(block: Block) -> Value:
+            known[block] = phi = Phi(old.type, old.name)
+            for source in (
+                each.block
+                for each, count in block.users.items()
+                if not isinstance(each, Phi)
+                for _ in range(count)
+            ):
+                phi.add_incoming(value_in(source), source)
+            block.insert(phi, block.first)
+            return phi
+
+        for user in users:
+            if not isinstance(user, Phi):
+                user.replace_operand(old, value_in(user.block))
+                continue
+            for n, (value, source) in enumerate(list(user.incoming)):
+                if value is old:
+                    user.set_operand(2 * n, value_in(source))
+
+
+def _remove_unreachable(function: Function) -> None:
+    flow = Flow(function)
+    dead = [each for each in function.blocks if not flow.reaches(each)]
+    for target in {target: None for block in dead for target in block.successors if flow.reaches(target)}:
+        for phi in list(phis(target)):
+            phi.set_incoming([(value, source) for value, source in phi.incoming if flow.reaches(source)])
+    for instruction in [each for block in dead for each in block]:
+        instruction.erase()
+    function.blocks = [each for each in function.blocks if flow.reaches(each)]
