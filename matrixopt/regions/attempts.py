@@ -1,7 +1,7 @@
 """Taking each region of a function from its trace to its new code."""
 
 from matrixopt.elements.terms import ObstacleError
-from matrixopt.ir.ops import Alloca
+from matrixopt.ir.ops import Alloca, Shuffle
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.regions.choosing import cheapest_code
 from matrixopt.regions.emit.splice import splice
@@ -30,7 +30,7 @@ class Attempts:
             facts = self._finder.learn_from(region)
             algorithms = [each for each in region.loops if each.header in self._interest.algorithms]
             merged: dict[Instruction, Value] = {}
-            if algorithms or thin_products(region):
+            if algorithms or thin_products(region) or self._builds_large_matrix(region):
                 merged = self._attempt(
                     region, Explanation(region, algorithms) if self._wants_remarks else None
                 )
@@ -40,6 +40,16 @@ class Attempts:
             if self._rewrites == _MOST_REWRITES:
                 break
         return self._remarks
+
+    def _builds_large_matrix(self, region: Region) -> bool:
+        """By shuffles, or by loops that only move elements. Whole vectors may do that in far fewer steps."""
+        builders = self._interest.builders.intersection(region.instructions)
+        is_wide = any(
+            isinstance(each, Shuffle) and not self._interest.policy.fits_registers(each.type)
+            for each in builders
+        )
+        only_moves = not any(each.operands and each.type.is_float for each in region.needed)
+        return is_wide or (only_moves and bool(region.loops))
 
     def _gather_variables(self) -> None:
         """A region may cut the entry block, and a variable after the cut would grow the stack at run time."""

@@ -65,7 +65,9 @@ class Finder:
         while True:
             region, stops = self._trace(start), self._interest.stops
             dense = [
-                each for each in region.interpreter.skipped.keys() - thin_products(region) if is_large(each)
+                each
+                for each in region.interpreter.skipped.keys() - thin_products(region)
+                if is_large(each) and each not in self._interest.assembled
             ]
             if dense:
                 stops.update(dense)
@@ -81,7 +83,7 @@ class Finder:
         if region.interpreter.zeros.has_assumed:
             region = self._trace(region.start, may_assume=False)
         overwritten = {
-            area for pair in region.overlaps if all(each.is_written for each in pair) for area in pair
+            area for pair in region.may_overlap if all(each.first_write for each in pair) for area in pair
         }
         if any(area.has_held_constants for area in overwritten):
             return {}

@@ -32,6 +32,7 @@ from matrixopt.policy import Policy
 from matrixopt.regions.traceable import Traceable
 
 _SMALL_PRODUCT = 256  # multiply-adds
+_MOST_UNROLLED_STEPS = 1024  # vector multiply-adds
 _LONGEST_COLUMN = 512  # bytes
 _ARITHMETIC = frozenset({"fadd", "fsub", "fmul", "fdiv", "llvm.fmuladd", "llvm.fma"})
 
@@ -60,6 +61,7 @@ class Interest:
             for each in products
             if structured.intersection(each.operands) or _is_partly_used(each) or _is_gram(each)
         }
+        self.assembled = set(filter(self._is_assembled, self.products))
         self.builders = self._feeding(self.products) & structured
         self._consumers = {user for product in self.products for user in _lanewise_users(product)}
         self._unrolled = {
@@ -76,6 +78,14 @@ class Interest:
 
     def may_unroll(self, loop: Loop) -> bool:
         return loop.header in self._unrolled
+
+    def _is_assembled(self, product: Multiply) -> bool:
+        """A large factor is shuffled together from rows or blocks, which the product might read instead."""
+        steps = product.shape.size * product.depth // self.policy.target.lanes(product.type.element)
+        shuffled = (each for each in product.operands if isinstance(each, Shuffle) and not each.is_splat)
+        return steps <= _MOST_UNROLLED_STEPS and any(
+            not self.policy.fits_registers(each.type) for each in shuffled
+        )
 
     def _must_stop_at(self, instruction: Instruction) -> bool:
         is_dense = (

@@ -110,12 +110,14 @@ _FLAG_VALUES = {
     "verify_matrix_shapes": [True],
     "matrix_print_after_transpose_opt": [True],
 }
+_FORCED_SHARE = 0.3  # of the programs, in which even regions that do not pay are rewritten
 _SINGLE_STEPS = [
     "matrix-transposes",
     "matrix-reuse",
     "matrix-chains",
     "matrix-subscripts",
     "matrix-batch",
+    "matrix-elements",
     "matrix-fuse",
 ]
 _LLVM_PASSES = [
@@ -144,6 +146,8 @@ def random_settings(rng, triple=HOST_TRIPLE, cpus=(None, *HOST_CPUS), features="
     flags = {}
     if rng.random() < 0.5:
         flags = {name: rng.choice(values) for name, values in _FLAG_VALUES.items() if rng.random() < 0.2}
+    if rng.random() < _FORCED_SHARE:
+        flags["force_fuse_matrix"] = True
     # LLVM merges loads that are read with different shapes, which makes a conflict.
     may_merge = not flags.keys() & {"verify_matrix_shapes", "matrix_shape_conflict"}
     steps = _random_steps(rng, _LLVM_PASSES if may_merge else [])

@@ -4,6 +4,7 @@ Areas are taken not to overlap, which is checked at run time where it must be. W
 region ends, so only the last to each element is made.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -38,7 +39,10 @@ class Area:
     readable: dict[int, range] = field(default_factory=dict)
     shapes: dict[int, Shape] = field(default_factory=dict)  # of whole matrices, by their offsets
     sheets: dict[Type, Sheet] = field(default_factory=dict)
-    is_written: bool = False
+    # Counted in accesses from the region's start. Each is 0 if there has been none.
+    first_write: int = 0
+    last_write: int = 0
+    last_read: int = 0
     has_held_constants: bool = False  # among those that were written
     is_undefined: bool = False  # when the region starts
     is_dead: bool = False  # when it ends
@@ -47,6 +51,10 @@ class Area:
     @property
     def extent(self) -> range:
         return range(min(self.sizes), max(offset + size for offset, size in self.sizes.items()))
+
+    def may_see_writes_of(self, other: "Area") -> bool:
+        """If the two overlapped, would a read of this one have to see a write to the other?"""
+        return 0 < other.first_write < self.last_read
 
     def place(self, offset: int, type: Type) -> Place:
         if type not in self.sheets:
@@ -82,6 +90,7 @@ class Memory:
         self.guards = 0  # passed so far
         self.linearizer = Linearizer(terms)
         self._module, self._terms, self._places, self._fact_at = module, terms, places, fact_at
+        self._clock = itertools.count(1)
         self._by_form: dict[Linear, Area] = {}
         self._located: dict[Term, tuple[Area, Term | None, dict[int, int]]] = {}
 
@@ -125,7 +134,7 @@ class Memory:
 
     def read(self, address: Term, type: Type, count: int, condition: Term) -> list[Term]:
         (area, selector, starts), size = self.locate(address), type.bits // 8
-        steps = range(0, count * size, size)
+        steps, area.last_read = range(0, count * size, size), next(self._clock)
         if selector is None:
             self._note_access(area, starts[0], count * size, condition)
             return [self.element(area, starts[0] + step, type, condition) for step in steps]
@@ -137,7 +146,8 @@ class Memory:
 
     def write(self, address: Term, values: list[Term], condition: Term) -> None:
         area, selector, starts = self.locate(address)
-        terms, size = self._terms, values[0].type.bits // 8
+        terms, size, area.last_write = self._terms, values[0].type.bits // 8, next(self._clock)
+        area.first_write = area.first_write or area.last_write
         if selector is None:
             self._note_access(area, starts[0], len(values) * size, condition)
         for case, start in starts.items():
@@ -184,7 +194,6 @@ class Memory:
             condition = earlier.condition if is_covered else terms.either(condition, earlier.condition)
             self._places.setdefault(value, place)
         area.writes[offset] = Write(value, terms.true if area.is_undefined else condition)
-        area.is_written = True
         area.has_held_constants |= value.is_zero or value.literal is not None
 
     def _first_load(self, area: Area, offset: int, type: Type) -> Term:

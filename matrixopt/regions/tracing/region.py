@@ -129,7 +129,7 @@ class Region:
     def stores(self) -> dict[Area, dict[int, Write]]:
         """What must be in memory when it ends."""
         memory, true, found = self.interpreter.memory, self.terms.true, {}
-        for area in memory.areas:
+        for area in sorted(memory.areas, key=lambda each: each.first_write):
             if area.is_dead or (self.end.opcode == "ret" and _is_in_frame(area.pointer)):
                 continue
             writes = dict(area.writes)
@@ -144,7 +144,12 @@ class Region:
 
     @cached_property
     def overlaps(self) -> list[tuple[Area, Area]]:
-        """The areas that must be seen not to overlap, in the order in which their addresses were needed."""
+        """The areas that must be seen not to overlap."""
+        return [pair for pair in self.may_overlap if self._must_be_apart(*pair)]
+
+    @cached_property
+    def may_overlap(self) -> list[tuple[Area, Area]]:
+        """Pairs of which one at least is written, each in the order in which they were first accessed."""
         analysis, imported = aliasing.Aliasing(self.setting.function), self.interpreter.imports.values()
         areas = [each for each in self.interpreter.memory.areas if each.sizes and each not in imported]
 
@@ -156,13 +161,18 @@ class Region:
             )
 
         regions = {each: bytes_of(each) for each in areas if not self._is_callees(each.pointer)}
-        pairs = [
-            (first, second)
-            for first, second in combinations(regions, 2)
-            if first.is_written or second.is_written
-        ]
-        found = [pair for pair in pairs if analysis.may_overlap(regions[pair[0]], regions[pair[1]])]
-        return sorted(found, key=lambda pair: areas.index(pair[1]))
+        pairs = [pair for pair in combinations(regions, 2) if pair[0].first_write or pair[1].first_write]
+        return [pair for pair in pairs if analysis.may_overlap(regions[pair[0]], regions[pair[1]])]
+
+    def _must_be_apart(self, first: Area, second: Area) -> bool:
+        """Otherwise it is enough to read everything first, and then to store one area after the other."""
+        if first.may_see_writes_of(second) or second.may_see_writes_of(first):
+            return True
+        earlier, later = sorted((first, second), key=lambda each: each.first_write)
+        is_stored_as_written = self.stores.get(later) == later.writes
+        return bool(earlier.first_write) and not (
+            earlier.last_write < later.first_write and is_stored_as_written
+        )
 
     @cached_property
     def address_terms(self) -> dict[Area, list[Term]]:
