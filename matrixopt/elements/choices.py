@@ -13,6 +13,7 @@ from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import I1, Type
 
 _MOST_CASES = 64
+_MOST_SELECTED = 3  # candidates; more go through a table
 _SELECTOR_LIMIT = 1024  # its values index a table
 
 
@@ -67,6 +68,11 @@ class ChoosingTerms(Terms):
 
     def _new_pick(self, selector: Term, table: tuple[tuple[int, Term], ...]) -> Term:
         values, candidates = zip(*table, strict=True)
+        if len(table) <= _MOST_SELECTED:
+            chosen: Term = candidates[0]
+            for value, candidate in table[1:]:
+                chosen = self.select(self.is_equal(selector, value), candidate, chosen)
+            return chosen
         if max(values) >= _SELECTOR_LIMIT:
             raise ObstacleError("a subscript may be negative or very large")
         pick = self.add(Pick(candidates[0].type, (selector, *candidates), Variance.VARYING, values))

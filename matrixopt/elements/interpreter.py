@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 
 from matrixopt.elements.terms import (
     Called,
     Known,
+    Line,
     ObstacleError,
     Term,
     Terms,
@@ -171,24 +173,21 @@ class Interpreter(ABC):
         flags = self.policy.float_flags(product.type, product.flags)
         addition = Operation("fadd" if type.is_float else "add", type, flags)
 
-        def total(row: tuple[Term, ...], column: tuple[Term, ...], kept: int) -> Term:
-            steps = tuple(k for k in range(depth) if kept >> k & 1)
-            return self._sum(addition, tuple(each[k] for k in steps for each in (row, column)), steps)
-
+        steps_of = cache(lambda kept: tuple(k for k in range(depth) if kept >> k & 1))
         results, self.skipped[product] = self.zeros.multiply(
             [left[i::rows] for i in range(rows)],
             [right[j * depth : (j + 1) * depth] for j in range(columns)],
             flags,
-            total,
+            lambda row, column, kept: self._sum(addition, row, column, steps_of(kept)),
         )
         return results
 
-    def _sum(self, addition: Operation, factors: tuple[Term, ...], steps: tuple[int, ...]) -> Term:
-        """The products of the factors, pair by pair, added in order."""
+    def _sum(self, addition: Operation, row: Line, column: Line, steps: tuple[int, ...]) -> Term:
+        """Their products for these values of k, added in order."""
         terms, type, flags = self.terms, addition.element, addition.flags
         multiply = Operation("fmul" if type.is_float else "mul", type, flags)
-        total = terms.apply(multiply, *factors[:2])
-        for pair in zip(factors[2::2], factors[3::2], strict=True):
+        total = terms.apply(multiply, row[steps[0]], column[steps[0]])
+        for pair in ((row[k], column[k]) for k in steps[1:]):
             if type.is_float and "contract" in flags and not any(each.literal == 1 for each in pair):
                 total = terms.apply(Operation("llvm.fmuladd", type, flags), *pair, total)
             else:

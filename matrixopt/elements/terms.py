@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 from matrixopt.elements.folding import Literal, as_signed, fold
@@ -100,12 +101,16 @@ class Called(Term):
     call: Call
 
 
+Line = tuple[Term, ...]
+
+
 @dataclass(eq=False)
 class SumOfProducts(Term):
     """An element of a product. Operands: the two factors of each of its terms, in order."""
 
     operation: Operation  # the addition
     steps: tuple[int, ...]  # the k of each term
+    lines: tuple[Line, Line] | None  # the row and the column that it comes from; None if there are several
 
 
 @dataclass(eq=False)
@@ -206,16 +211,21 @@ class Terms:
             term.is_zero = term.type.is_float and _is_zero(operation.opcode, operands)
         return term
 
-    def sum_of_products(
-        self, operation: Operation, factors: tuple[Term, ...], steps: tuple[int, ...]
-    ) -> Term:
+    def sum_of_products(self, addition: Operation, row: Line, column: Line, steps: tuple[int, ...]) -> Term:
         """The two factors of a term may change places, so the elements of A·Aᵀ come in equal pairs."""
-        lefts, rights = factors[::2], factors[1::2]
-        if (mirrored := self._known.get((operation, rights, lefts))) is not None:
-            return mirrored  # type: ignore[no-any-return]
-        term = SumOfProducts(operation.element, factors, Variance.VARYING, operation, steps)
+        lefts, rights = (
+            each if len(steps) == len(each) else tuple(each[k] for k in steps) for each in (row, column)
+        )
+        earlier: SumOfProducts | None = self._known.get((addition, lefts, rights)) or self._known.get(
+            (addition, rights, lefts)
+        )
+        if earlier is not None:
+            earlier.lines = earlier.lines if earlier.lines in ((row, column), (column, row)) else None
+            return earlier
+        factors = tuple(chain.from_iterable(zip(lefts, rights, strict=True)))
+        term = SumOfProducts(addition.element, factors, Variance.VARYING, addition, steps, (row, column))
         term.is_zero = all(left.is_zero or right.is_zero for left, right in zip(lefts, rights, strict=True))
-        return self.add(term, (operation, lefts, rights))
+        return self.add(term, (addition, lefts, rights))
 
     def find(self, operation: Operation, *operands: Term) -> Term | None:
         """The term for this operation, if it has been made."""

@@ -36,7 +36,7 @@ class Explanation:
     def passed(self, chosen: Candidate, cycles_before: float) -> list[Remark]:
         region = self._region
         vectors = [each for each in chosen.packs if len(each.terms) > 1]
-        places = (chosen.graph.places[next(filter(None, each.terms))] for each in vectors)
+        places = (chosen.graph.places[each.first] for each in vectors)
         directions = Counter(chosen.directions[each.sheet].value for each in places)
         parts = [
             f"Unrolled {_counted(self._algorithms, 'loop nest')} of subscripts"

@@ -1,90 +1,189 @@
-"""How long code takes, by rough counts of its work on each kind of port and of its longest chain."""
+"""How long code takes: by rough counts of its work on each kind of port, and by a small model of a core."""
 
+from collections import deque
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 from matrixopt.ir.calls import COPIES, HINTS, MASKED_ACCESSES
 from matrixopt.ir.constants import integer_value
 from matrixopt.ir.ops import Address, Call, Elementwise, Extract, Insert, Load, Multiply, Shuffle, Transpose
 from matrixopt.ir.types import Type
-from matrixopt.ir.values import Instruction, Value
-from matrixopt.lower.search.work import Work
+from matrixopt.ir.values import Constant, Instruction, Value
 from matrixopt.target.isa import Target
 
 _CALL_INSTRUCTIONS = 60  # for a function such as `sin`
 _FREE_CALLS = (*HINTS, "@llvm.lifetime.")
 _FREE = frozenset({"freeze", "bitcast", "ptrtoint", "inttoptr", "trunc", "zext", "sext", "call", "phi"})
+_SLOW = frozenset({"fadd", "fsub", "fmul", "llvm.fmuladd", "llvm.fma", "fcmp", "mul"})
+_SHUFFLES_PER_TRANSPOSED_VECTOR = 3
+_WAITING_SHARE = 0.5  # of the core's window, that can hold instructions which wait for operands
+_EXPOSED_SHARE = 0.7  # of the time spent waiting, that the code round a region does not fill
+
+
+class Use(NamedTuple):
+    """What one instruction asks of the core: slots on each kind of port, and the wait for its result."""
+
+    multiplies: float = 0
+    simple: float = 0  # other vector work, which any vector port can do
+    shuffles: float = 0
+    divides: float = 0
+    loads: float = 0
+    stores: float = 0
+    instructions: float = 0
+    latency: float = 0
 
 
 class Price(NamedTuple):
     busy: float  # cycles, if nothing had to wait
-    chain: float  # cycles along the longest path of dependent work
+    finished: list[float]  # the time by which each instruction and all before it are done
 
     @property
     def cycles(self) -> float:
-        return max(self) + 0.3 * min(self)
-
-
-def price(instructions: list[Instruction], target: Target) -> Price:
-    return Price(busy_cycles(instructions, target), _longest_chain(instructions, target))
+        return self.busy + _EXPOSED_SHARE * max(0, max(self.finished, default=0) - self.busy)
 
 
 def busy_cycles(instructions: Iterable[Instruction], target: Target) -> float:
     """For these, each run once. Matrix operations count as lowering would make them."""
-    work = Work(widest=target.vector_bits)
-    for each in instructions:
-        _count(work, each, target)
-    cycles = work.cycles(target.costs) - target.costs.code_cycles * work.code_size
-    return cycles
+    use_of = cache(lambda instruction: _use(instruction, target))
+    return _busy_cycles(list(map(use_of, instructions)), target)
+
+
+def price(instructions: list[Instruction], target: Target) -> Price:
+    """Of straight-line vector code."""
+    uses = _with_spills(instructions, [_use(each, target) for each in instructions], target)
+    return Price(_busy_cycles(uses, target), _finishing_times(instructions, uses, target))
+
+
+def _port_cycles(use: Use, target: Target) -> tuple[float, ...]:
+    """For which it holds each kind of port."""
+    costs, bits = target.costs, target.vector_bits
+    multiplies, shuffles = (
+        use.multiplies * costs.arithmetic_slots(bits),
+        use.shuffles * costs.shuffle_slots(bits),
+    )
+    return (
+        multiplies / costs.arithmetic_ports,
+        shuffles * costs.permute_slots / costs.shuffle_ports,
+        (multiplies + use.simple + shuffles)
+        / (costs.wide_vector_ports if bits > 256 else costs.vector_ports),
+        use.divides / costs.arithmetic_ports,
+        use.loads * costs.load_slots(bits) / costs.load_ports,
+        use.stores * costs.store_slots(bits) / 2,
+        use.instructions / costs.issue_width,
+    )
+
+
+def _busy_cycles(uses: list[Use], target: Target) -> float:
+    """The time of the busiest port, and more if others are nearly as busy."""
+    total = Use(*map(sum, zip(*uses, strict=True)))
+    norm: float = sum(each**3 for each in _port_cycles(total, target)) ** (1 / 3)
+    return norm
+
+
+def _finishing_times(instructions: list[Instruction], uses: list[Use], target: Target) -> list[float]:
+    """Instructions enter a window in order, and start once their operands and their ports are ready."""
+    length, port_cycles = (
+        int(target.costs.window_instructions * _WAITING_SHARE),
+        cache(lambda use: _port_cycles(use, target)),
+    )
+    window = deque([0.0], maxlen=length)
+    ready_at: dict[Value, float] = {}
+    free_at, times = [0.0] * len(port_cycles(Use())), []
+    done = stored = 0.0
+    for instruction, use in zip(instructions, uses, strict=True):
+        start = max([ready_at.get(each, 0) for each in instruction.operands], default=0)
+        if instruction.opcode == "load" and start:  # from a table that has just been filled
+            start = max(start, stored) + target.costs.forwarding_cycles
+        if use.instructions:
+            for port, cycles in enumerate(port_cycles(use)):
+                if cycles:
+                    free_at[port] = max(free_at[port], window[0]) + cycles
+                    start = max(start, free_at[port])
+            window.append(done := max(done, start + use.latency))
+        ready_at[instruction] = start + use.latency if instruction.opcode != "getelementptr" else start
+        stored = start if instruction.opcode == "store" else stored
+        times.append(done)
+    return times
+
+
+def _with_spills(instructions: list[Instruction], uses: list[Use], target: Target) -> list[Use]:
+    """A value that is made while all registers are taken sends one to the stack and back."""
+    last_use = {operand: each for each in instructions for operand in each.operands}
+    live: set[Value] = set()
+    found = []
+    for instruction, use in zip(instructions, uses, strict=True):
+        live.difference_update([each for each in instruction.operands if last_use[each] is instruction])
+        if instruction in last_use and (instruction.type.is_float or instruction.type.lanes):
+            if len(live) >= target.registers:
+                live.remove(next(iter(live)))
+                use = use._replace(
+                    loads=use.loads + 1, stores=use.stores + 1, instructions=use.instructions + 2
+                )
+            live.add(instruction)
+        found.append(use)
+    return found
 
 
 def _registers(type: Type, target: Target) -> int:
     return -(-type.lanes // target.lanes(type.element)) if type.is_numeric_vector else 1
 
 
-def _count(work: Work, instruction: Instruction, target: Target) -> None:
-    opcode, before = instruction.opcode, work.arithmetic + work.shuffles + work.loads + work.stores
-    registers = _registers(instruction.type, target)
-    if isinstance(instruction, Multiply):
-        _count_product(work, instruction, target)
-    elif opcode.endswith("load"):
+def _use(instruction: Instruction, target: Target) -> Use:
+    opcode, registers = instruction.opcode, _registers(instruction.type, target)
+    if isinstance(instruction, Elementwise):
+        return _use_of_arithmetic(instruction, registers, target)
+    if isinstance(instruction, Shuffle | Insert | Extract):
+        count = _shuffles(instruction, registers)
+        return Use(shuffles=count, instructions=count, latency=count and target.costs.shuffle_latency)
+    if opcode.endswith("load"):
         is_subscripted = isinstance(instruction, Load) and all(
             isinstance(each, Extract) for each in instruction.users
         )
-        work.loads += 1 if is_subscripted else registers
-    elif opcode.endswith("store"):
-        work.stores += _registers(instruction.operands[0].type, target)
-    elif isinstance(instruction, Call):
-        _count_call(work, instruction, target)
-    elif isinstance(instruction, Transpose):
+        count = 1 if is_subscripted else registers
+        return Use(loads=count, instructions=count)
+    if opcode.endswith("store"):
+        count = _registers(instruction.operands[0].type, target)
+        return Use(stores=count, instructions=count)
+    if isinstance(instruction, Multiply):
+        return _use_of_product(instruction, target)
+    if isinstance(instruction, Transpose):
         is_free = all(
             isinstance(user, Multiply) and user.left is not instruction for user in instruction.users
         )
-        work.shuffles += 0 if is_free or instruction.shape.is_vector else 3 * registers
-    elif isinstance(instruction, Shuffle | Insert | Extract):
-        work.shuffles += _shuffles(instruction, registers)
-    elif isinstance(instruction, Elementwise) and (
-        instruction.type.lanes or instruction.operands[-1].type.is_float
-    ):
-        slots = {"fdiv": target.costs.divide_slots, "llvm.sqrt": target.costs.square_root_slots}.get(
-            opcode, 1
-        )
-        is_fused = (
-            opcode == "fmul"
-            and target.has_fma
-            and "contract" in instruction.flags
-            and _feeds_sum(instruction)
-        )
-        work.arithmetic += 0 if is_fused or opcode in _FREE else slots * registers
-        work.adds += registers if opcode in ("select", "llvm.smin", "llvm.fabs", "fneg") else 0
-    elif opcode not in _FREE and not (isinstance(instruction, Address) and instruction.offset is not None):
-        work.instructions += opcode != "getelementptr" or isinstance(instruction, Address)
-    work.instructions += int(work.arithmetic + work.shuffles + work.loads + work.stores - before)
+        count = 0 if is_free or instruction.shape.is_vector else _SHUFFLES_PER_TRANSPOSED_VECTOR * registers
+        return Use(shuffles=count, instructions=count)
+    if isinstance(instruction, Call):
+        return _use_of_call(instruction, target)
+    is_offset = opcode == "getelementptr" and not (
+        isinstance(instruction, Address) and instruction.offset is None
+    )
+    return Use(instructions=not is_offset and opcode not in _FREE)
 
 
-def _feeds_sum(product: Instruction) -> bool:
+def _use_of_arithmetic(instruction: Elementwise, registers: int, target: Target) -> Use:
+    opcode, costs = instruction.opcode, target.costs
+    if opcode in _FREE or (opcode == "fmul" and _is_fused(instruction, target)):
+        return Use()
+    if not instruction.type.lanes and not instruction.operands[-1].type.is_float:
+        return Use(instructions=1, latency=1)
+    if opcode in ("fdiv", "llvm.sqrt"):
+        slots = costs.divide_slots if opcode == "fdiv" else costs.square_root_slots
+        return Use(divides=slots * registers, instructions=registers, latency=costs.divide_latency)
+    multiplies = opcode in _SLOW and (
+        opcode not in ("fadd", "fsub") or any(_is_fused(each, target) for each in instruction.operands)
+    )
+    if multiplies or (opcode in _SLOW and not costs.add_ports):
+        return Use(multiplies=registers, instructions=registers, latency=costs.latency)
+    return Use(simple=registers, instructions=registers, latency=costs.add_latency if opcode in _SLOW else 1)
+
+
+def _is_fused(product: Value, target: Target) -> bool:
+    """It is a multiplication that becomes part of an addition."""
+    if not target.has_fma or not isinstance(product, Elementwise) or product.opcode != "fmul":
+        return False
     user = product.only_user
-    return user is not None and user.opcode in ("fadd", "fsub")
+    return "contract" in product.flags and user is not None and user.opcode in ("fadd", "fsub")
 
 
 def _shuffles(instruction: Instruction, registers: int) -> int:
@@ -92,61 +191,47 @@ def _shuffles(instruction: Instruction, registers: int) -> int:
     if isinstance(instruction, Extract):
         return integer_value(instruction.operands[1]) != 0
     if isinstance(instruction, Insert):
-        return not (getattr(source, "is_undefined", False) and integer_value(instruction.operands[2]) == 0)
+        return not (
+            isinstance(source, Constant)
+            and source.is_undefined
+            and integer_value(instruction.operands[2]) == 0
+        )
     assert isinstance(instruction, Shuffle)
     mask = instruction.mask
     if all(lane in (None, n) for n, lane in enumerate(mask)):
         return 0
-    if set(mask) == {0}:
-        return not (isinstance(source, Insert) and getattr(source.operands[1], "opcode", "") == "load")
-    return registers
+    scalar = source.operands[1] if isinstance(source, Insert) else None
+    is_loaded_broadcast = not any(mask) and isinstance(scalar, Instruction) and scalar.opcode == "load"
+    return 0 if is_loaded_broadcast else registers
 
 
-def _count_call(work: Work, call: Call, target: Target) -> None:
+def _use_of_call(call: Call, target: Target) -> Use:
     if call.callee.startswith(COPIES):
-        registers = (integer_value(call.operands[2]) or 0) * 8 // target.vector_bits + 1
-        work.stores += registers
-        work.loads += registers if call.operands[1].type.is_pointer else 0
-    elif call.callee.startswith(MASKED_ACCESSES):
-        work.loads += 2 * max(each.type.lanes for each in call.operands if each.type.is_pointer) or 1
-    elif not call.callee.startswith(_FREE_CALLS):
-        work.instructions += _CALL_INSTRUCTIONS
+        stores = (integer_value(call.operands[2]) or 0) * 8 // target.vector_bits + 1
+        loads = stores if call.operands[1].type.is_pointer else 0
+        return Use(loads=loads, stores=stores, instructions=loads + stores)
+    if call.callee.startswith(MASKED_ACCESSES):
+        lanes = max(1, *(each.type.lanes for each in call.operands if each.type.is_pointer))
+        return Use(loads=lanes, instructions=4 * lanes)  # a gather or a scatter goes lane by lane
+    return (
+        Use()
+        if call.callee.startswith(_FREE_CALLS)
+        else Use(instructions=_CALL_INSTRUCTIONS, latency=_CALL_INSTRUCTIONS)
+    )
 
 
-def _count_product(work: Work, product: Multiply, target: Target) -> None:
-    (rows, columns), element = product.shape, product.type.element
+def _use_of_product(product: Multiply, target: Target) -> Use:
+    (rows, columns), element, depth = product.shape, product.type.element, product.depth
     lanes = target.lanes(element)
-    whole, ragged = divmod(rows, lanes)
-    shared = (
-        max(1, lanes // max(ragged, 1)) if target.permutes_freely else 1
-    )  # columns of the ragged rows in a vector
-    vectors = whole * columns + (ragged > 0) * -(-columns // shared)
+    strips, ragged_rows = divmod(rows, lanes)
+    sharing = (
+        lanes // ragged_rows if ragged_rows and target.permutes_freely else 1
+    )  # columns in a vector of those
+    ragged_vectors = -(-columns // sharing) if ragged_rows else 0
+    steps = depth * (strips * columns + ragged_vectors)
     is_fused = element.is_float and target.has_fma and "contract" in product.flags
-    work.arithmetic += product.depth * vectors * (1 if is_fused else 2)
-    work.loads += product.depth * (columns + whole + 1) if whole else 0
-    work.shuffles += product.depth * -(-columns // shared) if ragged and (shared > 1 or not whole) else 0
-    work.stores += vectors if not target.lanes(element) * 8 >= product.shape.size else 0
-
-
-def _longest_chain(instructions: list[Instruction], target: Target) -> float:
-    costs, ready_at = target.costs, dict[Value, float]()
-    stored_at = 0.0
-    for each in instructions:
-        start = max((ready_at.get(operand, 0) for operand in each.operands), default=0)
-        if each.opcode == "store":
-            stored_at = start
-        elif each.opcode == "load":
-            ready_at[each] = max(start, stored_at) + costs.forwarding_cycles if start else 0
-        elif isinstance(each, Shuffle | Insert | Extract):
-            ready_at[each] = start + (costs.shuffle_latency if _shuffles(each, 1) else 0)
-        elif each.opcode in ("fdiv", "llvm.sqrt"):
-            ready_at[each] = start + costs.divide_latency
-        elif each.opcode in ("fadd", "fsub", "llvm.fmuladd", "fcmp") or (
-            each.opcode == "fmul" and not _feeds_sum(each)
-        ):
-            ready_at[each] = start + costs.latency
-        else:
-            ready_at[each] = start + (
-                each.opcode not in _FREE and each.opcode not in ("fmul", "getelementptr")
-            )
-    return max(ready_at.values(), default=0)
+    shuffles = depth * ragged_vectors if sharing > 1 else 0
+    loads = depth * (columns + strips + 1) if strips or sharing == 1 else depth
+    stores = strips * columns + ragged_vectors if strips else 0
+    adds = 0 if is_fused else steps
+    return Use(steps, adds, shuffles, 0, loads, stores, steps + adds + shuffles + loads / 2 + stores)

@@ -13,7 +13,7 @@ from matrixopt.ir.values import Constant, Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.regions.emit.gathering import Gatherer
-from matrixopt.regions.packing.packs import Lanes
+from matrixopt.regions.packing.packs import Lanes, first_of
 from matrixopt.regions.tracing.memory import Area, Loaded
 from matrixopt.target.isa import SEGMENT_BITS
 
@@ -53,7 +53,7 @@ class ValueChecks:
                     wanted,
                     self._gatherer.vector(wanted)
                     if len(wanted) > 1
-                    else self._gatherer.scalar(next(filter(None, wanted))),
+                    else self._gatherer.scalar(first_of(wanted)),
                 )
         for sums in self._finite.finish(b):
             difference = b.binary("fsub", sums, sums)

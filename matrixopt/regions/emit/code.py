@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from matrixopt.elements.terms import Called, Pick, SumOfProducts, Term
 from matrixopt.ir.constants import additive_identity, lane_mask, number, uniform
 from matrixopt.ir.ops import Call, Operation
-from matrixopt.ir.types import I1, PTR
+from matrixopt.ir.types import I1, PTR, Type, vector_of
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.emit.frame import Frame
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.regions.emit.checks import ValueChecks, areas_meet
 from matrixopt.regions.emit.gathering import Gatherer
-from matrixopt.regions.emit.writing import runs_of, store_runs
-from matrixopt.regions.packing.packs import Form, Lanes, Pack
+from matrixopt.regions.emit.writing import StoreSchedule, runs_of, store_runs
+from matrixopt.regions.packing.packs import Form, Lanes, Pack, first_of
 from matrixopt.regions.tracing.memory import Area, Write
 from matrixopt.regions.tracing.region import Region
 
@@ -25,24 +25,27 @@ class Code:
         self.entry, self.original = Block("region"), Block("region.original")
         self.b = b = Emitter(Frame(setting.function, setting.policy.target), setting.policy, self.entry)
         self.exports: dict[Instruction, Area] = {}  # large results, which it leaves in memory
-        self.spans: list[tuple[Lanes, int, int]] = []  # each pack's terms, and its part of `instructions`
+        self.spans: list[tuple[Term, int, int]] = []  # a term of each pack, and its part of `instructions`
         stores = region.stores | dict(map(self._export, filter(self._is_large, region.results)))
         runs = [run for area, writes in stores.items() for run in runs_of(area, writes, b.target)]
         self._gatherer = gatherer = Gatherer(b, packs, [run.lanes for run in runs])
         self._checks = ValueChecks(b, gatherer, region.checks)
 
         b.location = region.start.metadata.get("dbg")
-        for each in self._after_overlap_checks(packs):
-            start = b.inserted
-            self._emit(each)
-            self.spans.append((each.terms, start, b.inserted))
-        self._hand_over_if(*self._checks.have_failed())
-        self.results = {each: self._whole(each) for each in region.results if each not in self.exports}
+        packs = self._after_overlap_checks(packs)
         for area in region.interpreter.memory.areas:
             if area.birth and not area.is_dead:
                 marker, _ = area.birth
                 b.insert(_copy_of(marker, marker.operands))
-        store_runs(b, gatherer, runs)
+        schedule = StoreSchedule(region, runs, packs)
+        for each in packs:
+            start = b.inserted
+            self._emit(each)
+            store_runs(b, gatherer, schedule.after(each))
+            self.spans.append((each.first, start, b.inserted))
+        self._hand_over_if(*self._checks.have_failed())
+        self.results = {each: self._whole(each) for each in region.results if each not in self.exports}
+        store_runs(b, gatherer, schedule.last)
 
     @property
     def blocks(self) -> list[Block]:
@@ -91,12 +94,12 @@ class Code:
             b.leave_if(frozen[0], self.original, "region")
 
     def _emit(self, pack: Pack) -> None:
-        b, gatherer, first = self.b, self._gatherer, next(filter(None, pack.terms))
+        b, gatherer, first = self.b, self._gatherer, pack.first
         b.location = first.location or b.location
         if isinstance(first, SumOfProducts):
             value = self._sum(first.operation, pack.operands)
         elif isinstance(first, Pick):
-            value = self._pick(first)
+            value = self._pick(first, pack.operands[1:])
         elif isinstance(first, Called):
             value = b.insert(_copy_of(first.call, list(map(gatherer.scalar, first.operands))))
         elif pack.form:
@@ -109,11 +112,7 @@ class Code:
         self._checks.include(pack.terms, value)
 
     def _operand(self, lanes: Lanes) -> Value:
-        return (
-            self._gatherer.vector(lanes)
-            if len(lanes) > 1
-            else self._gatherer.scalar(next(filter(None, lanes)))
-        )
+        return self._gatherer.vector(lanes) if len(lanes) > 1 else self._gatherer.scalar(first_of(lanes))
 
     def _apply(self, form: Form, operands: list[Value]) -> Value:
         if form.multiply:
@@ -138,28 +137,42 @@ class Code:
         assert total is not None
         return total
 
-    def _pick(self, pick: Pick) -> Value:
-        """Through a table in scratch. A column's vectors go there as they are."""
-        b, (selector, *candidates) = self.b, pick.operands
-        if pick.type is I1:
-            raise AssertionError("conditions are never in memory")
-        by_value, width = dict(zip(pick.values, candidates, strict=True)), b.target.lanes(pick.type)
-        length = max(width, power_of_two(max(pick.values) + 1))
+    def _pick(self, pick: Pick, candidates: Sequence[Lanes]) -> Value:
+        """Through a table in scratch, with an entry for each value that the index might have."""
+        b, lanes = self.b, len(candidates[0])
+        entry = vector_of(lanes, pick.type) if lanes > 1 else pick.type
+        length = max(b.target.lanes(pick.type), power_of_two(max(pick.values) + 1))
         with b.scratch_scope():
-            table = b.scratch(pick.type, length)
-        for start in range(0, length, width):
-            wanted = tuple(by_value.get(n) for n in range(start, start + width))
-            scalars = [n for n, each in enumerate(wanted) if each and self._gatherer.is_scalar(each)]
-            parts = [(start + n, self._gatherer.scalar(wanted[n])) for n in scalars]  # type: ignore[arg-type]
-            if any(rest := tuple(None if n in scalars else each for n, each in enumerate(wanted))):
-                parts.insert(0, (start, self._gatherer.vector(rest)))
-            for position, value in parts:
-                b.store(value, b.address(pick.type, table, number(b.index_type, position)), 1)
-        frozen = b.apply(
-            Operation("freeze", b.index_type), b.resize(self._gatherer.scalar(selector), b.index_type)
+            table = b.scratch(pick.type, length * lanes)
+        by_value = dict(zip(pick.values, candidates, strict=True))
+        parts = (
+            [(value, self._operand(each)) for value, each in by_value.items()]
+            if lanes > 1
+            else self._column(by_value, pick.type)
         )
-        index = b.binary("and", frozen, number(b.index_type, length - 1))
-        return b.load(pick.type, b.address(pick.type, table, index), 1)
+        for position, value in parts:
+            b.store(value, b.address(entry, table, number(b.index_type, position)), 1)
+        selector = b.resize(self._gatherer.scalar(pick.operands[0]), b.index_type)
+        index = b.binary(
+            "and", b.apply(Operation("freeze", b.index_type), selector), number(b.index_type, length - 1)
+        )
+        return b.load(entry, b.address(entry, table, index), 1)
+
+    def _column(self, candidates: dict[int, Lanes], element: Type) -> list[tuple[int, Value]]:
+        """What to store, and where, for a table of scalars. A column's vectors go there as they are."""
+        gatherer, width = self._gatherer, self.b.target.lanes(element)
+        scalars = {value: term for value, (term,) in candidates.items() if term and gatherer.is_scalar(term)}
+        starts = dict.fromkeys(value - value % width for value in candidates if value not in scalars)
+        vectors = {
+            start: gatherer.vector(
+                tuple(
+                    candidates[n][0] if n in candidates and n not in scalars else None
+                    for n in range(start, start + width)
+                )
+            )
+            for start in starts
+        }
+        return [*vectors.items(), *((value, gatherer.scalar(term)) for value, term in scalars.items())]
 
     def _whole(self, result: Instruction) -> Value:
         b, terms = self.b, self.region.results[result]

@@ -11,7 +11,7 @@ from matrixopt.ir.values import Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.matrix.permute import Lane, permute, power_of_two
 from matrixopt.regions.emit.reading import Reader, loads_for
-from matrixopt.regions.packing.packs import Lanes, Pack, is_uniform
+from matrixopt.regions.packing.packs import Lanes, Pack, first_of, is_uniform
 from matrixopt.regions.tracing.memory import Area, Loaded
 
 _MANY_BROADCASTS = 64  # of computed factors, past which they go through memory
@@ -39,9 +39,9 @@ class Gatherer:
         factors = {
             term
             for each in packs
-            if isinstance(next(filter(None, each.terms)), SumOfProducts)
+            if isinstance(each.first, SumOfProducts)
             for operand in each.operands
-            if is_uniform(operand) and (term := next(filter(None, operand))) in self._pack_of
+            if is_uniform(operand) and (term := first_of(operand)) in self._pack_of
         }
         target = b.target
         is_cheaper = target.broadcasts_loads and not target.multiplies_by_lane
@@ -99,7 +99,7 @@ class Gatherer:
             if (ready := self._at_hand(wanted)) is not None:
                 self._vectors[wanted] = self._b.fit(ready, len(wanted))
             elif is_uniform(wanted):
-                self._vectors[wanted] = self._broadcast(next(filter(None, wanted)), len(wanted))
+                self._vectors[wanted] = self._broadcast(first_of(wanted), len(wanted))
             else:
                 self._gather(wanted)
         return self._vectors[wanted]
@@ -139,7 +139,7 @@ class Gatherer:
             if all(term is None or term in self._lanes or term.literal is not None for term in each)
         ]
         batch = [each for each in dict.fromkeys([wanted, *is_ready]) if each not in self._vectors]
-        element = next(filter(None, wanted)).type
+        element = first_of(wanted).type
         for each, vector in zip(
             batch, list(permute(self._b, element, list(map(self._parts, batch)))), strict=True
         ):

@@ -1,6 +1,7 @@
-"""Storing a region's results, once all that it reads has been read."""
+"""Storing a region's results."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from matrixopt.elements.terms import Term
@@ -10,8 +11,9 @@ from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.lower.matrix.view import View
 from matrixopt.regions.emit.gathering import Gatherer
-from matrixopt.regions.packing.packs import Lanes
+from matrixopt.regions.packing.packs import Lanes, Pack
 from matrixopt.regions.tracing.memory import Area, Write
+from matrixopt.regions.tracing.region import Region
 from matrixopt.target.isa import Target
 
 
@@ -22,6 +24,11 @@ class Run(NamedTuple):
     offset: int
     terms: list[Term]
     condition: Term
+
+    @property
+    def size(self) -> int:
+        """Of an element, in bytes."""
+        return self.terms[0].type.bits // 8
 
     @property
     def lanes(self) -> Lanes:
@@ -36,7 +43,7 @@ def runs_of(area: Area, writes: Mapping[int, Write], target: Target) -> Iterator
         continues = (
             run is not None
             and (run.condition, run.terms[0].type) == (condition, value.type)
-            and offset == run.offset + len(run.terms) * value.type.bits // 8
+            and offset == run.offset + len(run.terms) * run.size
             and len(run.terms) < width
             and not _starts_vector(area, offset, value, width)
         )
@@ -61,6 +68,31 @@ def _starts_vector(area: Area, offset: int, value: Term, width: int) -> bool:
     return sheet.rows is not None and 2 * sheet.rows > width and sheet.cell(element)[0] % width == 0
 
 
+class StoreSchedule:
+    """A run is stored as soon as it is computed, to free its register, unless that could do harm.
+
+    It could if the region reads that memory, or if the original might take over and not write it again.
+    """
+
+    def __init__(self, region: Region, runs: list[Run], packs: Sequence[Pack]) -> None:
+        self.last: list[Run] = []
+        self._after: dict[Term, list[Run]] = defaultdict(list)
+        maker = {term: n for n, each in enumerate(packs) for term in each.terms}
+        unchecked = {area for pair in region.may_overlap if pair not in region.overlaps for area in pair}
+        read = {(area, offset) for area in region.address_terms for offset, _ in area.loads}
+        for run in runs:
+            offsets = range(run.offset, run.offset + len(run.terms) * run.size, run.size)
+            is_harmless = run.area not in unchecked and all((run.area, each) not in read for each in offsets)
+            makers = [maker[term] for term in run.terms if term in maker]
+            if makers and is_harmless and run.condition.literal and not region.interpreter.guards:
+                self._after[packs[max(makers)].first].append(run)
+            else:
+                self.last.append(run)
+
+    def after(self, pack: Pack) -> list[Run]:
+        return self._after.get(pack.first, [])
+
+
 def store_runs(b: Emitter, gatherer: Gatherer, runs: list[Run]) -> None:
     stores: list[tuple[Run, Value]] = []
     for run in runs:
@@ -70,7 +102,7 @@ def store_runs(b: Emitter, gatherer: Gatherer, runs: list[Run]) -> None:
         for n, term in enumerate(run.terms):
             stores.append(
                 (
-                    run._replace(offset=run.offset + n * term.type.bits // 8, terms=[term]),
+                    run._replace(offset=run.offset + n * run.size, terms=[term]),
                     gatherer.scalar(term),
                 )
             )

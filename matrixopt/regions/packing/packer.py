@@ -5,7 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
-from matrixopt.elements.terms import COMMUTATIVE, Apply, Known, ObstacleError, SumOfProducts, Term, opcode_of
+from matrixopt.elements.terms import (
+    COMMUTATIVE,
+    Apply,
+    Known,
+    ObstacleError,
+    Pick,
+    SumOfProducts,
+    Term,
+    opcode_of,
+)
 from matrixopt.ir.ops import INTEGER_DIVISIONS
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.regions.packing.packs import Direction, Form, Lanes, Pack, is_uniform
@@ -31,6 +40,13 @@ class Node:
     element: int = 0
     users: list["Node"] = field(default_factory=list)
     inputs: int = 0  # the number of nodes that it waits for
+
+    @property
+    def kind(self) -> Hashable:
+        """It is the same for nodes that one instruction can do."""
+        if isinstance(self.term, Pick):
+            return self.operands[0], self.term.values, self.term.type
+        return self.form, isinstance(self.term, SumOfProducts), self.operands[0].type
 
     @property
     def commutes(self) -> bool:
@@ -82,6 +98,8 @@ class Graph:
                 self.elements[sheet].append(element)
 
     def _node(self, term: Term, uses: Counter[Term], nodes: dict[Term, Node]) -> Node:
+        if isinstance(term, Pick) and term in self.places:
+            return Node(term, None, term.operands, *self.places[term])
         if not isinstance(term, Apply | SumOfProducts):
             return Node(term, None, term.operands)
         node = Node(term, Form(term.operation), term.operands)
@@ -145,7 +163,7 @@ class _Packer:
                 line, position = 0, self._ranks[node.sheet][node.element]
             else:
                 line, position = (column, row) if direction is Direction.DOWN else (row, column)
-            key = node.sheet, line, node.form, isinstance(node.term, SumOfProducts), node.operands[0].type
+            key = node.sheet, line, node.kind
             self._spots[node] = key, position
             self._ready[key].setdefault(position, []).append(node)
 
@@ -225,7 +243,7 @@ class _Packer:
             operands = [tuple(each and each[1][n] for each in lanes) for n in range(len(first.operands))]
             fresh = [each for each in operands if each not in self._gathered and not is_uniform(each)]
             insertions = sum(self._source(term) is None for each in fresh for term in set(each) if term)
-            if insertions >= len(chunk):
+            if insertions >= len(chunk) * (len(operands) // 2 if isinstance(first.term, Pick) else 1):
                 return False
             self._gathered.update(fresh)
         self._vector_of.update((each, len(self._packs)) for each in terms if each)

@@ -32,6 +32,14 @@ class Pack(NamedTuple):
     form: Form | None  # None for a guard, a pick or a call
     operands: tuple[Lanes, ...]  # for sums of products, the two factors of each step
 
+    @property
+    def first(self) -> Term:
+        return first_of(self.terms)
+
+
+def first_of(lanes: Lanes) -> Term:
+    return next(filter(None, lanes))
+
 
 def is_uniform(lanes: Lanes) -> bool:
     return len({*lanes} - {None}) == 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from matrixopt.elements.terms import SumOfProducts, Term
+from matrixopt.elements.terms import Line, SumOfProducts, Term
 from matrixopt.regions.packing.packs import Lanes
 
 _Steps = tuple[int, ...]
@@ -12,12 +12,38 @@ _Steps = tuple[int, ...]
 def factors_by_step(sums: Sequence[Term | None]) -> list[Lanes]:
     """The left and the right factors of each step. A lane that sits a step out has None for both."""
     steps = tuple(each.steps if isinstance(each, SumOfProducts) else () for each in sums)
-    factors = [each.operands if each else () for each in sums]
-    return [
-        tuple(None if n is None else own[2 * n + side] for n, own in zip(turns, factors, strict=True))
-        for turns in _line_up(steps)
-        for side in (0, 1)
-    ]
+    found: list[Lanes] = []
+    for turns in _line_up(steps):
+        pairs = [
+            None if n is None or each is None else each.operands[2 * n : 2 * n + 2]
+            for n, each in zip(turns, sums, strict=True)
+        ]
+        if None in pairs:
+            pairs = _with_zero_terms(
+                sums, pairs, {own[n] for n, own in zip(turns, steps, strict=True) if n is not None}
+            )
+        found += (tuple(pair[side] if pair else None for pair in pairs) for side in (0, 1))
+    return found
+
+
+def _with_zero_terms(
+    sums: Sequence[Term | None], pairs: list[Line | None], ks: set[int]
+) -> list[Line | None]:
+    """An idle lane needs no mask if it adds a term that it left out: a literal zero times the broadcast."""
+    broadcasts = [{pair[side] for pair in pairs if pair} for side in (0, 1)]
+    if len(ks) > 1:
+        return pairs
+    [k], filled = ks, list(pairs)
+    for lane, each in enumerate(sums):
+        if isinstance(each, SumOfProducts) and pairs[lane] is None:
+            if each.lines is None or k >= len(each.lines[0]):
+                return pairs
+            filled[lane] = pair = each.lines[0][k], each.lines[1][k]
+            if not any(
+                pair[side].literal == 0 and {pair[1 - side]} == broadcasts[1 - side] for side in (0, 1)
+            ):
+                return pairs
+    return filled
 
 
 @lru_cache(maxsize=1024)

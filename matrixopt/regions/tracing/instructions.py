@@ -8,7 +8,7 @@ from matrixopt.analysis.shapes import Shapes
 from matrixopt.elements.choices import ChoosingTerms
 from matrixopt.elements.folding import fold
 from matrixopt.elements.interpreter import Elements, Interpreter, commonest_float
-from matrixopt.elements.terms import Apply, Called, Known, ObstacleError, Term, Variance, opcode_of
+from matrixopt.elements.terms import Apply, Called, Known, Line, ObstacleError, Term, Variance, opcode_of
 from matrixopt.ir import ops
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Address, Call, Elementwise, Insert, Load, Multiply, Operation, Store
@@ -194,12 +194,12 @@ class RegionInterpreter(Interpreter):
         least = min(one.constant, other.constant)
         return [self.terms.integer(first.type, each.constant - least) for each in (one, other)]
 
-    def _sum(self, addition: Operation, factors: tuple[Term, ...], steps: tuple[int, ...]) -> Term:
+    def _sum(self, addition: Operation, row: Line, column: Line, steps: tuple[int, ...]) -> Term:
         """A sum stays one term, since it may not be needed, and since its steps are packed together."""
-        is_constant = all(each.literal is not None for each in factors)
-        if is_constant or (len(steps) == 1 and any(each.literal == 1 for each in factors)):
-            return super()._sum(addition, factors, steps)
-        self._new_sums.append(total := self.terms.sum_of_products(addition, factors, steps))
+        is_constant = all(row[k].literal is not None and column[k].literal is not None for k in steps)
+        if is_constant or (len(steps) == 1 and 1 in (row[steps[0]].literal, column[steps[0]].literal)):
+            return super()._sum(addition, row, column, steps)
+        self._new_sums.append(total := self.terms.sum_of_products(addition, row, column, steps))
         return total
 
     def _product(self, product: Multiply) -> Elements:
