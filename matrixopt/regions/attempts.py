@@ -8,11 +8,13 @@ from matrixopt.regions.emit.splice import splice
 from matrixopt.regions.explain import Explanation
 from matrixopt.regions.finding import Finder, thin_products
 from matrixopt.regions.interest import Interest
-from matrixopt.regions.price import busy_cycles
+from matrixopt.regions.price import Price, original_price
 from matrixopt.regions.tracing.region import Region
 from matrixopt.report.remarks import Remark
 
-_LEAST_SPEED_UP = 1.15  # by the estimate
+# By the estimate.
+_LEAST_SPEED_UP_OF_LOOPS = 1.1
+_LEAST_SPEED_UP = 1.3  # of products, whose own lowering is well tuned, and whose checks may fail
 _MOST_REWRITES = 32  # in one function, since each makes its analyses stale
 _MOST_VARIABLE_BYTES = 64 << 10  # on the stack, for the matrices that enter and leave a function's regions
 
@@ -74,14 +76,25 @@ class Attempts:
         variable_bytes = sum(each.bits // 8 for each in in_memory if not policy.fits_registers(each))
         if self._variable_bytes + variable_bytes > _MOST_VARIABLE_BYTES:
             raise ObstacleError("it would take too much of the stack")
-        before = busy_cycles((each for each, _ in region.interpreter.executed), policy.target)
+        before = original_price([each for each, _ in region.interpreter.executed], policy.target)
         best = cheapest_code(region)
-        after = best.price.busy
-        if before < _LEAST_SPEED_UP * after and not policy.options.force_fuse_matrix:
+        if not _pays(region, before, best.price) and not policy.options.force_fuse_matrix:
             best.code.discard()
-            raise ObstacleError(f"it would not pay: about {after:.0f} cycles of work, against {before:.0f}")
-        self._remarks += explanation.passed(best, before) if explanation else []
+            raise ObstacleError(
+                f"it would not pay: about {best.price.cycles:.0f} cycles, against {before.cycles:.0f}"
+            )
+        self._remarks += explanation.passed(best, before.cycles) if explanation else []
         merged = splice(best.code)
         self._finder.note_change(merged)
         self._rewrites, self._variable_bytes = self._rewrites + 1, self._variable_bytes + variable_bytes
         return merged
+
+
+def _pays(region: Region, before: Price, after: Price) -> bool:
+    """The waits of a loop are underrated, as they pass through memory. Less work then counts for enough."""
+    if region.loops and not region.checks.not_negative_zero:
+        return (
+            max(before.busy / max(after.busy, 1), before.cycles / max(after.cycles, 1))
+            >= _LEAST_SPEED_UP_OF_LOOPS
+        )
+    return before.cycles >= _LEAST_SPEED_UP * after.cycles

@@ -18,7 +18,6 @@ Directions = dict[Sheet, Direction]
 
 
 class Candidate(NamedTuple):
-    graph: Graph
     directions: Directions
     packs: list[Pack]
     code: Code
@@ -52,13 +51,11 @@ class _Search:
 
     def try_directions(self, directions: Directions) -> None:
         if all(directions != each.directions for each in self._tried):
-            self.try_packs(directions, frugal_order(pack(self.graph, directions, self._target)))
+            self.try_packs(directions, frugal_order(pack(self.graph, directions, self._target), self._target))
 
     def try_packs(self, directions: Directions, packs: list[Pack]) -> None:
         code = Code(self._region, packs)
-        self._tried.append(
-            Candidate(self.graph, directions, packs, code, price(code.instructions, self._target))
-        )
+        self._tried.append(Candidate(directions, packs, code, price(code.instructions, self._target)))
 
     def finish(self) -> Candidate:
         best = self.best
@@ -83,13 +80,10 @@ class _Search:
             sheet: min(shares, key=lambda pair: pair[0][sheet])[1][sheet] for sheet in self.graph.elements
         }
 
-    def _cycles_by_sheet(self, candidate: Candidate) -> dict[Sheet, float]:
+    def _cycles_by_sheet(self, candidate: Candidate) -> dict[Sheet | None, float]:
         """Each pack is charged for the time by which it puts off the end, and a little for its size."""
-        cycles: dict[Sheet, float] = defaultdict(float)
+        cycles: dict[Sheet | None, float] = defaultdict(float)
         finished = [0, *candidate.price.finished]
-        for term, start, end in candidate.code.spans:
-            if place := self.graph.places.get(term):
-                cycles[place.sheet] += (
-                    finished[end] - finished[start] + (end - start) / self._target.costs.issue_width
-                )
+        for sheet, start, end in candidate.code.spans:
+            cycles[sheet] += finished[end] - finished[start] + (end - start) / self._target.costs.issue_width
         return cycles

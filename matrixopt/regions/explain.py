@@ -36,8 +36,7 @@ class Explanation:
     def passed(self, chosen: Candidate, cycles_before: float) -> list[Remark]:
         region = self._region
         vectors = [each for each in chosen.packs if len(each.terms) > 1]
-        places = (chosen.graph.places[each.first] for each in vectors)
-        directions = Counter(chosen.directions[each.sheet].value for each in places)
+        directions = Counter(chosen.directions[each.sheet].value for each in vectors if each.sheet)
         parts = [
             f"Unrolled {_counted(self._algorithms, 'loop nest')} of subscripts"
             if self._algorithms
@@ -48,9 +47,7 @@ class Explanation:
             if vectors
             else "in scalars"
         ]
-        lines = [
-            f"{', '.join(parts)}: about {chosen.price.busy:.0f} cycles of work, against {cycles_before:.0f}"
-        ]
+        lines = [f"{', '.join(parts)}: about {chosen.price.cycles:.0f} cycles, against {cycles_before:.0f}"]
         checks = {
             f"{_counted(len(region.overlaps), 'overlap')}": region.overlaps,
             f"{_counted(len(region.interpreter.guards), 'early exit')}": region.interpreter.guards,

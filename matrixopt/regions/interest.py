@@ -181,7 +181,9 @@ class Interest:
                 return not all(map(ops.is_uniform, instruction.users))
             case Shuffle():
                 return not instruction.is_splat
-        return isinstance(instruction, Elementwise | Transpose) and any(map(_has_zero, instruction.operands))
+        return isinstance(instruction, Elementwise | Transpose | Multiply) and any(
+            map(_has_zero, instruction.operands)
+        )
 
 
 def _has_zero(value: Value) -> bool:

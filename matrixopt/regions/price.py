@@ -1,14 +1,24 @@
 """How long code takes: by rough counts of its work on each kind of port, and by a small model of a core."""
 
 from collections import deque
-from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
 from matrixopt.ir.calls import COPIES, HINTS, MASKED_ACCESSES
 from matrixopt.ir.constants import integer_value
-from matrixopt.ir.ops import Address, Call, Elementwise, Extract, Insert, Load, Multiply, Shuffle, Transpose
-from matrixopt.ir.types import Type
+from matrixopt.ir.ops import (
+    Address,
+    Alloca,
+    Call,
+    Elementwise,
+    Extract,
+    Insert,
+    Load,
+    Multiply,
+    Shuffle,
+    Transpose,
+)
+from matrixopt.ir.types import PTR, Type
 from matrixopt.ir.values import Constant, Instruction, Value
 from matrixopt.target.isa import Target
 
@@ -17,6 +27,7 @@ _FREE_CALLS = (*HINTS, "@llvm.lifetime.")
 _FREE = frozenset({"freeze", "bitcast", "ptrtoint", "inttoptr", "trunc", "zext", "sext", "call", "phi"})
 _SLOW = frozenset({"fadd", "fsub", "fmul", "llvm.fmuladd", "llvm.fma", "fcmp", "mul"})
 _SHUFFLES_PER_TRANSPOSED_VECTOR = 3
+_LONGEST_SIMULATION = 5000  # instructions of the original; a longer run is far busier than its rewriting
 _WAITING_SHARE = 0.5  # of the core's window, that can hold instructions which wait for operands
 _EXPOSED_SHARE = 0.7  # of the time spent waiting, that the code round a region does not fill
 
@@ -43,10 +54,11 @@ class Price(NamedTuple):
         return self.busy + _EXPOSED_SHARE * max(0, max(self.finished, default=0) - self.busy)
 
 
-def busy_cycles(instructions: Iterable[Instruction], target: Target) -> float:
-    """For these, each run once. Matrix operations count as lowering would make them."""
-    use_of = cache(lambda instruction: _use(instruction, target))
-    return _busy_cycles(list(map(use_of, instructions)), target)
+def original_price(executed: list[Instruction], target: Target) -> Price:
+    """Of a region's own instructions, in the order in which they run, as lowering would make them."""
+    uses = list(map(cache(lambda instruction: _use(instruction, target)), executed))
+    is_short = len(executed) <= _LONGEST_SIMULATION
+    return Price(_busy_cycles(uses, target), _finishing_times(executed, uses, target) if is_short else [])
 
 
 def price(instructions: list[Instruction], target: Target) -> Price:
@@ -90,11 +102,14 @@ def _finishing_times(instructions: list[Instruction], uses: list[Use], target: T
     window = deque([0.0], maxlen=length)
     ready_at: dict[Value, float] = {}
     free_at, times = [0.0] * len(port_cycles(Use())), []
-    done = stored = 0.0
+    stored_at: dict[Value, float] = {}
+    costs, done = target.costs, 0.0
     for instruction, use in zip(instructions, uses, strict=True):
         start = max([ready_at.get(each, 0) for each in instruction.operands], default=0)
-        if instruction.opcode == "load" and start:  # from a table that has just been filled
-            start = max(start, stored) + target.costs.forwarding_cycles
+        if instruction.opcode == "load" and (stored := stored_at.get(_base(instruction.operands[0]))):
+            # The original's whole matrices are put together from narrower stores, which cannot be forwarded.
+            is_stalled = isinstance(instruction, Load) and instruction.type.lanes
+            start = max(start, stored + (costs.stall_cycles if is_stalled else costs.forwarding_cycles))
         if use.instructions:
             for port, cycles in enumerate(port_cycles(use)):
                 if cycles:
@@ -102,9 +117,19 @@ def _finishing_times(instructions: list[Instruction], uses: list[Use], target: T
                     start = max(start, free_at[port])
             window.append(done := max(done, start + use.latency))
         ready_at[instruction] = start + use.latency if instruction.opcode != "getelementptr" else start
-        stored = start if instruction.opcode == "store" else stored
+        if instruction.opcode == "store":
+            stored_at[_base(instruction.operands[1])] = start
         times.append(done)
     return times
+
+
+def _base(pointer: Value) -> Value:
+    """The variable or the scratch that it points into. Any other memory is taken to be new each time."""
+    while (
+        isinstance(pointer, Instruction) and pointer.opcode in ("getelementptr", "call") and pointer.operands
+    ):
+        pointer = pointer.operands[0]
+    return pointer if isinstance(pointer, Alloca) or type(pointer) is Value else Value(PTR)
 
 
 def _with_spills(instructions: list[Instruction], uses: list[Use], target: Target) -> list[Use]:
@@ -152,7 +177,11 @@ def _use(instruction: Instruction, target: Target) -> Use:
             isinstance(user, Multiply) and user.left is not instruction for user in instruction.users
         )
         count = 0 if is_free or instruction.shape.is_vector else _SHUFFLES_PER_TRANSPOSED_VECTOR * registers
-        return Use(shuffles=count, instructions=count)
+        return Use(
+            shuffles=count,
+            instructions=count,
+            latency=count and _SHUFFLES_PER_TRANSPOSED_VECTOR * target.costs.shuffle_latency,
+        )
     if isinstance(instruction, Call):
         return _use_of_call(instruction, target)
     is_offset = opcode == "getelementptr" and not (
@@ -234,4 +263,6 @@ def _use_of_product(product: Multiply, target: Target) -> Use:
     loads = depth * (columns + strips + 1) if strips or sharing == 1 else depth
     stores = strips * columns + ragged_vectors if strips else 0
     adds = 0 if is_fused else steps
-    return Use(steps, adds, shuffles, 0, loads, stores, steps + adds + shuffles + loads / 2 + stores)
+    costs = target.costs
+    latency = depth * (costs.latency if is_fused else costs.add_latency) + 2 * costs.shuffle_latency
+    return Use(steps, adds, shuffles, 0, loads, stores, steps + adds + shuffles + loads / 2 + stores, latency)

@@ -13,9 +13,12 @@ from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.regions.emit.checks import ValueChecks, areas_meet
 from matrixopt.regions.emit.gathering import Gatherer
 from matrixopt.regions.emit.writing import StoreSchedule, runs_of, store_runs
+from matrixopt.regions.packing.order import in_tiles
 from matrixopt.regions.packing.packs import Form, Lanes, Pack, first_of
+from matrixopt.regions.tracing.instructions import Guard
 from matrixopt.regions.tracing.memory import Area, Write
 from matrixopt.regions.tracing.region import Region
+from matrixopt.regions.tracing.sheets import Sheet
 
 
 class Code:
@@ -25,7 +28,9 @@ class Code:
         self.entry, self.original = Block("region"), Block("region.original")
         self.b = b = Emitter(Frame(setting.function, setting.policy.target), setting.policy, self.entry)
         self.exports: dict[Instruction, Area] = {}  # large results, which it leaves in memory
-        self.spans: list[tuple[Term, int, int]] = []  # a term of each pack, and its part of `instructions`
+        self.spans: list[
+            tuple[Sheet | None, int, int]
+        ] = []  # the sheet of each tile, and its part of `instructions`
         stores = region.stores | dict(map(self._export, filter(self._is_large, region.results)))
         runs = [run for area, writes in stores.items() for run in runs_of(area, writes, b.target)]
         self._gatherer = gatherer = Gatherer(b, packs, [run.lanes for run in runs])
@@ -38,11 +43,11 @@ class Code:
                 marker, _ = area.birth
                 b.insert(_copy_of(marker, marker.operands))
         schedule = StoreSchedule(region, runs, packs)
-        for each in packs:
+        for tile in in_tiles(packs, b.target):
             start = b.inserted
-            self._emit(each)
-            store_runs(b, gatherer, schedule.after(each))
-            self.spans.append((each.first, start, b.inserted))
+            self._emit(tile)
+            store_runs(b, gatherer, [run for each in tile for run in schedule.after(each)])
+            self.spans.append((tile[0].sheet, start, b.inserted))
         self._hand_over_if(*self._checks.have_failed())
         self.results = {each: self._whole(each) for each in region.results if each not in self.exports}
         store_runs(b, gatherer, schedule.last)
@@ -80,7 +85,7 @@ class Code:
         for area, terms in region.address_terms.items():
             for term in terms:
                 if term in by_term:
-                    self._emit(by_term.pop(term))
+                    self._emit([by_term.pop(term)])
             pairs = (pair for pair in region.overlaps if pair[1] is area)
             self._hand_over_if(*(areas_meet(self.b, self._gatherer, *pair) for pair in pairs))
         return [each for each in packs if len(each.terms) > 1 or each.terms[0] in by_term]
@@ -93,23 +98,27 @@ class Code:
         if frozen:
             b.leave_if(frozen[0], self.original, "region")
 
-    def _emit(self, pack: Pack) -> None:
-        b, gatherer, first = self.b, self._gatherer, pack.first
+    def _emit(self, tile: list[Pack]) -> None:
+        b, gatherer, first = self.b, self._gatherer, tile[0].first
         b.location = first.location or b.location
-        if isinstance(first, SumOfProducts):
-            value = self._sum(first.operation, pack.operands)
-        elif isinstance(first, Pick):
-            value = self._pick(first, pack.operands[1:])
-        elif isinstance(first, Called):
-            value = b.insert(_copy_of(first.call, list(map(gatherer.scalar, first.operands))))
-        elif pack.form:
-            value = self._apply(pack.form, list(map(self._operand, pack.operands)))
-        else:
+        if isinstance(first, Guard):
             self._hand_over_if(gatherer.scalar(first.operands[0]))
             gatherer.reader.guards += 1
             return
-        gatherer.define(pack.terms, value)
-        self._checks.include(pack.terms, value)
+        gatherer.forget_loads()
+        values = self._sums(tile) if isinstance(first, SumOfProducts) else [self._single(tile[0])]
+        for each, value in zip(tile, values, strict=True):
+            gatherer.define(each.terms, value)
+            self._checks.include(each.terms, value)
+
+    def _single(self, pack: Pack) -> Value:
+        if isinstance(pack.first, Pick):
+            return self._pick(pack.first, pack.operands[1:])
+        operands = list(map(self._operand, pack.operands))
+        if isinstance(pack.first, Called):
+            return self.b.insert(_copy_of(pack.first.call, operands))
+        assert pack.form is not None
+        return self._apply(pack.form, operands)
 
     def _operand(self, lanes: Lanes) -> Value:
         return self._gatherer.vector(lanes) if len(lanes) > 1 else self._gatherer.scalar(first_of(lanes))
@@ -120,22 +129,28 @@ class Code:
             operands = [product, operands[2]] if form.is_product_first else [operands[2], product]
         return self.b.apply(form.operation, *operands)
 
-    def _sum(self, addition: Operation, factors: Sequence[Lanes]) -> Value:
-        """A lane that sits a step out keeps its sum. One that has not begun holds -0, which adds nothing."""
-        b, total, flags = self.b, None, addition.flags
-        lanes = {n for each in factors for n, term in enumerate(each) if term}
-        for lefts, rights in zip(factors[::2], factors[1::2], strict=True):
-            if others := [other for each, other in ((lefts, rights), (rights, lefts)) if _are_ones(each)]:
-                addend = self._operand(others[0])
-                following = addend if total is None else b.add(total, addend, flags)
-            else:
-                following = b.multiply_add(self._operand(lefts), self._operand(rights), total, flags)
-            if any(lefts[n] is None for n in lanes):
-                kept = total or uniform(following.type, additive_identity(addition.element))
-                following = b.select(lane_mask([each is not None for each in lefts]), following, kept)
-            total = following
-        assert total is not None
-        return total
+    def _sums(self, tile: list[Pack]) -> list[Value]:
+        totals: dict[int, Value] = {}
+        for step in range(0, max(len(each.operands) for each in tile), 2):
+            for n, each in enumerate(tile):
+                if step < len(each.operands):
+                    lefts, rights = each.operands[step : step + 2]
+                    totals[n] = self._add_step(each, lefts, rights, totals.get(n))
+        return [totals[n] for n in range(len(tile))]
+
+    def _add_step(self, pack: Pack, lefts: Lanes, rights: Lanes, total: Value | None) -> Value:
+        """A lane that sits the step out keeps its sum. One that has not begun holds -0, the identity."""
+        assert pack.form is not None
+        b, addition = self.b, pack.form.operation
+        if others := [other for each, other in ((lefts, rights), (rights, lefts)) if _are_ones(each)]:
+            addend = self._operand(others[0])
+            following = addend if total is None else b.add(total, addend, addition.flags)
+        else:
+            following = b.multiply_add(self._operand(lefts), self._operand(rights), total, addition.flags)
+        if all(factor or not term for factor, term in zip(lefts, pack.terms, strict=True)):
+            return following
+        kept = total or uniform(following.type, additive_identity(addition.element))
+        return b.select(lane_mask([each is not None for each in lefts]), following, kept)
 
     def _pick(self, pick: Pick, candidates: Sequence[Lanes]) -> Value:
         """Through a table in scratch, with an entry for each value that the index might have."""

@@ -14,7 +14,8 @@ from matrixopt.regions.emit.reading import Reader, loads_for
 from matrixopt.regions.packing.packs import Lanes, Pack, first_of, is_uniform
 from matrixopt.regions.tracing.memory import Area, Loaded
 
-_MANY_BROADCASTS = 64  # of computed factors, past which they go through memory
+_LOADED_SHARE = 0.75
+_MANY_BROADCASTS = 16  # of computed factors, past which they go through memory
 
 
 class Gatherer:
@@ -29,6 +30,7 @@ class Gatherer:
         self._copies: dict[tuple[Term, int], list[Lanes]] = defaultdict(
             list
         )  # gathered, with it in that lane
+        self._fresh: list[Lanes] = []  # those that may have taken just a load
         self._bases: dict[Area, Value] = {}
         self._chunks: dict[tuple[Value, int], Value] = {}
         self._spilled: dict[Value, Value] = {}
@@ -49,6 +51,25 @@ class Gatherer:
 
     def define(self, terms: Lanes, value: Value) -> None:
         self._lanes.update((term, (value, lane)) for lane, term in enumerate(terms) if term)
+
+    def forget_loads(self) -> None:
+        """Once more is loaded than registers can hold, it is cheaper to load it again than to spill it."""
+        loaded = [
+            wanted
+            for wanted in self._fresh
+            if all(each is None or self._is_in_memory(each) for each in wanted)
+        ]
+        self._fresh = loaded
+        if len(loaded) > _LOADED_SHARE * self._b.target.registers:
+            for wanted in loaded:
+                del self._vectors[wanted]
+                self._scalars.pop(first_of(wanted), None)
+            self._fresh = []
+            self.reader.forget()
+            self._b.forget_loads()
+
+    def _is_in_memory(self, term: Term) -> bool:
+        return isinstance(term, Loaded) or term in self._broadcast_from_memory
 
     def base(self, area: Area) -> Value:
         if area not in self._bases:
@@ -99,7 +120,7 @@ class Gatherer:
             if (ready := self._at_hand(wanted)) is not None:
                 self._vectors[wanted] = self._b.fit(ready, len(wanted))
             elif is_uniform(wanted):
-                self._vectors[wanted] = self._broadcast(first_of(wanted), len(wanted))
+                return self._broadcast(first_of(wanted), len(wanted))
             else:
                 self._gather(wanted)
         return self._vectors[wanted]
@@ -156,6 +177,9 @@ class Gatherer:
 
     def _remember(self, wanted: Lanes, vector: Value) -> None:
         self._vectors[wanted] = vector
+        if is_uniform(wanted) or self.reader.is_plain_load(vector):
+            self._fresh.append(wanted)
+            return
         for lane, term in enumerate(wanted):
             if term and term.literal is None:
                 self._copies[term, lane].append(wanted)

@@ -40,10 +40,18 @@ class Reader:
         self.guards = 0  # passed so far
         self._b, self._base_of = b, base_of
         self._vectors: dict[_Load, Value] = {}
+        self._in_order: dict[_Load, Value] = {}
         self._starts: dict[_Load, set[int]] = defaultdict(set)  # of the loads with each pattern
         for area, type, offsets in (load for wanted in planned for load in loads_for(wanted)):
             start, pattern = _relative(offsets)
             self._starts[area, type, pattern].add(start)
+
+    def is_plain_load(self, vector: Value) -> bool:
+        return vector in self._in_order.values()
+
+    def forget(self) -> None:
+        """Those that took just a load will be loaded again."""
+        self._in_order.clear()
 
     def pointer(self, area: Area, offset: int) -> Value:
         return self._b.address(I8, self._base_of(area), number(self._b.index_type, offset), inbounds=False)
@@ -52,11 +60,11 @@ class Reader:
         return self._b.load(term.type, self.pointer(term.area, term.offset), 1)
 
     def vector(self, load: _Load) -> Value:
-        if load not in self._vectors:
-            if (whole := self._load_in_order(*load)) is not None:
-                self._vectors[load] = whole
-            else:
-                self._gather(self._with_neighbours(*load))
+        if known := self._in_order.get(load) or self._vectors.get(load):
+            return known
+        if whole := self._load_in_order(*load):
+            return self._in_order.setdefault(load, whole)
+        self._gather(self._with_neighbours(*load))
         return self._vectors[load]
 
     def _load_in_order(self, area: Area, type: Type, offsets: Offsets) -> Value | None:

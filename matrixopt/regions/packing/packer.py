@@ -179,7 +179,9 @@ class _Packer:
                 if len(chunk) > 1 and self._try_vector(chunk):
                     done += (node for node, _ in chunk.values())
         if leader not in done:
-            self._packs.append(Pack((leader.term,), leader.form, tuple((each,) for each in leader.operands)))
+            self._packs.append(
+                Pack((leader.term,), leader.form, tuple((each,) for each in leader.operands), leader.sheet)
+            )
             done.append(leader)
         for node in done:
             del self._waiting[node]
@@ -247,5 +249,5 @@ class _Packer:
                 return False
             self._gathered.update(fresh)
         self._vector_of.update((each, len(self._packs)) for each in terms if each)
-        self._packs.append(Pack(terms, first.form, tuple(operands)))
+        self._packs.append(Pack(terms, first.form, tuple(operands), first.sheet))
         return True

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from matrixopt.elements.terms import Term
 from matrixopt.ir.ops import Operation
+from matrixopt.regions.tracing.sheets import Sheet
 
 Lanes = tuple[Term | None, ...]  # what each lane of a vector holds; None for any value
 
@@ -31,6 +32,7 @@ class Pack(NamedTuple):
     terms: Lanes
     form: Form | None  # None for a guard, a pick or a call
     operands: tuple[Lanes, ...]  # for sums of products, the two factors of each step
+    sheet: Sheet | None
 
     @property
     def first(self) -> Term:
