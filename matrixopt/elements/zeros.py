@@ -10,13 +10,14 @@ import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from matrixopt.elements.terms import Apply, SumOfProducts, Term, Terms, needed_for
+from matrixopt.elements.terms import Apply, SumOfProducts, Term, Terms, needed_for, opcode_of
 from matrixopt.ir.ops import Flags, Operation
 
 # Makes the sum of the products of two lines' terms, for the steps whose bits are set.
 Summer = Callable[[tuple[Term, ...], tuple[Term, ...], int], Term]
 
 _KEEPS_NON_FINITE = frozenset({"fadd", "fsub", "fmul", "fneg", "llvm.fmuladd", "llvm.fma", "fpext"})
+_IGNORES_SIGN = frozenset({"fcmp", "llvm.fabs"})
 _MAY_IGNORE_NON_FINITE = frozenset({"nnan", "ninf"})
 
 
@@ -112,7 +113,7 @@ class Zeros:
         kept, zero = operands if operation.opcode == "fsub" or operands[1].is_zero else operands[::-1]
         if kept.literal is None or zero.literal is not None or not zero.is_zero:
             return None
-        if kept.literal == 0 and math.copysign(1, kept.literal) < 0:
+        if _is_negative_zero(kept):
             return None
         self.require_finite([zero])
         return kept
@@ -123,13 +124,55 @@ class Zeros:
     def checks(self, results: Collection[Term]) -> Checks:
         """The fewest that make these results right."""
         needed = needed_for([*results, *self._finite])
-        finite, is_implied = [], set[Term]()
+        return Checks(self._checked_finite(needed), self._checked_signs(needed, results))
+
+    def _checked_finite(self, needed: list[Term]) -> list[Term]:
+        """A term needs no check if one that is computed from it has one."""
+        checked, implied = [], set[Term]()
         for term in reversed(needed):
-            if term in self._finite and term not in is_implied:
-                finite.append(term)
-            if (term in self._finite or term in is_implied) and _keeps_non_finite(term):
-                is_implied.update(term.operands)
-        return Checks(finite[::-1], [each for each in needed if each in self._not_negative_zero])
+            if term in self._finite and term not in implied:
+                checked.append(term)
+            if (term in self._finite or term in implied) and _keeps_non_finite(term):
+                implied.update(term.operands)
+        return checked[::-1]
+
+    def _checked_signs(self, needed: list[Term], results: Collection[Term]) -> list[Term]:
+        """The sign of a zero is lost in a sum with anything but -0. So in F·P·Fᵀ + Q only Q is checked."""
+        doubtful: set[Term] = set()
+        for term in needed if self._not_negative_zero else ():
+            if term in self._not_negative_zero or not doubtful.isdisjoint(term.operands):
+                doubtful.add(term)
+        sign_matters, checked = set(results), set[Term]()
+        for term in (each for each in reversed(needed) if each in doubtful):
+            if term not in sign_matters:
+                sign_matters.update(_sensitive_operands(term))
+                continue
+            if term in self._not_negative_zero:
+                checked.add(term)
+            addend = _exact_addend(term, doubtful, sign_matters)
+            if addend is None:
+                sign_matters.update(() if opcode_of(term) in _IGNORES_SIGN else term.operands)
+            elif addend.literal is None or _is_negative_zero(addend):
+                checked.add(addend)
+        return [each for each in needed if each in checked]
+
+
+def _exact_addend(term: Term, doubtful: set[Term], sign_matters: set[Term]) -> Term | None:
+    """The q of `q + r` or `q - r`, where only r is in doubt, and would be checked for nothing else."""
+    opcode = opcode_of(term)
+    orders = {"fadd": (term.operands, term.operands[::-1]), "fsub": (term.operands,)}.get(opcode, ())
+    return next((q for q, r in orders if q not in doubtful and r in doubtful and r not in sign_matters), None)
+
+
+def _sensitive_operands(term: Term) -> Sequence[Term]:
+    """Those whose zero's sign can change more than the sign of a zero."""
+    if _is_arithmetic(term) or opcode_of(term) in _IGNORES_SIGN:
+        return ()
+    return term.operands[1:] if opcode_of(term) == "fdiv" else term.operands
+
+
+def _is_negative_zero(term: Term) -> bool:
+    return term.literal == 0 and math.copysign(1, term.literal) < 0
 
 
 def _left_out(left: list[_Line], right: list[_Line]) -> Iterable[Term]:
@@ -169,5 +212,6 @@ def _is_arithmetic(term: Term) -> bool:
 
 def _keeps_non_finite(term: Term) -> bool:
     """It is infinite or NaN if any operand is."""
-    has_operation = isinstance(term, Apply | SumOfProducts)
-    return has_operation and _is_arithmetic(term) and not term.operation.flags & _MAY_IGNORE_NON_FINITE  # type: ignore[attr-defined]
+    if not isinstance(term, Apply | SumOfProducts):
+        return False
+    return _is_arithmetic(term) and not term.operation.flags & _MAY_IGNORE_NON_FINITE

@@ -13,7 +13,7 @@ from matrixopt.ir.values import Constant, Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.regions.emit.gathering import Gatherer
-from matrixopt.regions.packing.packs import Lanes, first_of
+from matrixopt.regions.packing.packs import Lanes
 from matrixopt.regions.tracing.memory import Area, Loaded
 from matrixopt.target.isa import SEGMENT_BITS
 
@@ -45,16 +45,17 @@ class ValueChecks:
         for total in self._finite, self._signs:
             total.include(terms, value)
 
+    def include_inputs(self) -> None:
+        """Best done first, while the core waits for other things."""
+        gatherer = self._gatherer
+        for total in self._finite, self._signs:
+            inputs = [each for each in total.pending if gatherer.is_available(each)]
+            for wanted in _in_vectors(inputs, self._b):
+                total.include(wanted, gatherer.operand(wanted))
+
     def have_failed(self) -> list[Value]:
         b, failures = self._b, []
-        for total in self._finite, self._signs:
-            for wanted in _in_vectors(list(total.pending), b):
-                total.include(
-                    wanted,
-                    self._gatherer.vector(wanted)
-                    if len(wanted) > 1
-                    else self._gatherer.scalar(first_of(wanted)),
-                )
+        self.include_inputs()
         for sums in self._finite.finish(b):
             difference = b.binary("fsub", sums, sums)
             failures.append(b.apply(Operation("fcmp", I1, predicate="uno"), difference, difference))

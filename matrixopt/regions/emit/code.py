@@ -14,7 +14,7 @@ from matrixopt.regions.emit.checks import ValueChecks, areas_meet
 from matrixopt.regions.emit.gathering import Gatherer
 from matrixopt.regions.emit.writing import StoreSchedule, runs_of, store_runs
 from matrixopt.regions.packing.order import in_tiles
-from matrixopt.regions.packing.packs import Form, Lanes, Pack, first_of
+from matrixopt.regions.packing.packs import Form, Lanes, Pack
 from matrixopt.regions.tracing.instructions import Guard
 from matrixopt.regions.tracing.memory import Area, Write
 from matrixopt.regions.tracing.region import Region
@@ -42,6 +42,7 @@ class Code:
             if area.birth and not area.is_dead:
                 marker, _ = area.birth
                 b.insert(_copy_of(marker, marker.operands))
+        self._checks.include_inputs()
         schedule = StoreSchedule(region, runs, packs)
         for tile in in_tiles(packs, b.target):
             start = b.inserted
@@ -114,14 +115,11 @@ class Code:
     def _single(self, pack: Pack) -> Value:
         if isinstance(pack.first, Pick):
             return self._pick(pack.first, pack.operands[1:])
-        operands = list(map(self._operand, pack.operands))
+        operands = list(map(self._gatherer.operand, pack.operands))
         if isinstance(pack.first, Called):
             return self.b.insert(_copy_of(pack.first.call, operands))
         assert pack.form is not None
         return self._apply(pack.form, operands)
-
-    def _operand(self, lanes: Lanes) -> Value:
-        return self._gatherer.vector(lanes) if len(lanes) > 1 else self._gatherer.scalar(first_of(lanes))
 
     def _apply(self, form: Form, operands: list[Value]) -> Value:
         if form.multiply:
@@ -143,10 +141,12 @@ class Code:
         assert pack.form is not None
         b, addition = self.b, pack.form.operation
         if others := [other for each, other in ((lefts, rights), (rights, lefts)) if _are_ones(each)]:
-            addend = self._operand(others[0])
+            addend = self._gatherer.operand(others[0])
             following = addend if total is None else b.add(total, addend, addition.flags)
         else:
-            following = b.multiply_add(self._operand(lefts), self._operand(rights), total, addition.flags)
+            following = b.multiply_add(
+                self._gatherer.operand(lefts), self._gatherer.operand(rights), total, addition.flags
+            )
         if all(factor or not term for factor, term in zip(lefts, pack.terms, strict=True)):
             return following
         kept = total or uniform(following.type, additive_identity(addition.element))
@@ -161,7 +161,7 @@ class Code:
             table = b.scratch(pick.type, length * lanes)
         by_value = dict(zip(pick.values, candidates, strict=True))
         parts = (
-            [(value, self._operand(each)) for value, each in by_value.items()]
+            [(value, self._gatherer.operand(each)) for value, each in by_value.items()]
             if lanes > 1
             else self._column(by_value, pick.type)
         )

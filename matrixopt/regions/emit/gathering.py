@@ -115,6 +115,15 @@ class Gatherer:
             b.store(value, b.hide(self._spilled[value]), 1)
         return b.load(term.type, b.address(term.type, self._spilled[value], number(b.index_type, lane)), 1)
 
+    def operand(self, wanted: Lanes) -> Value:
+        """A scalar, if there is just one lane."""
+        return self.vector(wanted) if len(wanted) > 1 else self.scalar(first_of(wanted))
+
+    def is_available(self, term: Term) -> bool:
+        if isinstance(term, Loaded):
+            return term.offset in term.area.readable_after(self.reader.guards)
+        return isinstance(term, Known) or term in self._lanes
+
     def vector(self, wanted: Lanes) -> Value:
         if wanted not in self._vectors:
             if (ready := self._at_hand(wanted)) is not None:
