@@ -35,14 +35,16 @@ OURS, REFERENCE = "matrixopt", "clang"
 PEERS = ("clang", "Eigen", "C")  # each is the first word of its variants' names
 # Geometric means against the fastest peer, at the programs' own counts.
 TARGETS = {
-    ("mixed", "native"): 3,
+    ("mixed", "native"): 4.2,
     ("extra", "native"): 3,
     ("arrays", "native"): 2,
     ("arrays", "v3"): 1.5,
     ("carried", "native"): 1.5,
     ("widening", "native"): 2.5,
+    ("solves", "native"): 2,
+    ("structure", "native"): 2,
 }
-WORST_TARGET = 0.95
+WORST_TARGET = 0.97
 CHECKED_STEPS = 5
 # Contraction lets two compilers round differently, and some programs work in float.
 TOLERANCE = 1e-5
