@@ -1,7 +1,7 @@
 """The lit suite: `lit test` uses PyPI's filecheck, and `lit test -Dfilecheck=FileCheck-22` uses LLVM's.
 
 `%clang`, `%opt` and `%python` name those programs. A test says `REQUIRES: clang` or `opt` to use the first
-two, and `REQUIRES: x86_64` to run that machine's code.
+two, `REQUIRES: mlir` for MLIR 22's tools, and `REQUIRES: x86_64` to run that machine's code.
 """
 
 # ruff: noqa: F821  (lit defines config and lit_config)
@@ -32,6 +32,8 @@ config.substitutions.append((r"\bFileCheck\b", shlex.quote(found)))
 config.substitutions.append(("%python", shlex.quote(sys.executable)))
 
 config.available_features.add(platform.machine())
+if shutil.which("mlir-opt-22", path=path):
+    config.available_features.add("mlir")
 for tool in "clang", "opt":  # older ones cannot read our IR
     if found := shutil.which(f"{tool}-22", path=path):
         config.available_features.add(tool)

@@ -72,7 +72,9 @@ def run(*command: str | Path, stdin: str = "") -> str:
         result = subprocess.run(words, input=stdin, capture_output=True, encoding="utf-8", check=False)
     except FileNotFoundError:
         raise ToolError(f"{words[0]} is not installed") from None
-    if "matrixopt-cc: warning" in result.stderr:  # clang has done the work, so there is nothing of ours to time
+    if (
+        "matrixopt-cc: warning" in result.stderr
+    ):  # clang has done the work, so there is nothing of ours to time
         raise ToolError(result.stderr[:2000])
     if result.returncode:
         raise ToolError(f"{shlex.join(words)} ended with status {result.returncode}\n{result.stderr[:2000]}")

@@ -34,6 +34,11 @@ MUTANTS = {
     "overlap-check": Mutant("lower/overlap.py", "if not hazards or ", "if True or "),
     "edge-mask": Mutant("lower/matrix/stores.py", "[n < run.length for", "[n <= run.length for"),
     "in-place-update": Mutant("lower/plan/buffers.py", "may_share=value is twin", "may_share=True"),
+    "finite-check": Mutant("elements/zeros.py", "Checks(self._checked_finite(needed),", "Checks([],"),
+    "sign-check": Mutant("elements/zeros.py", "self._checked_signs(needed, results))", "[])"),
+    "region-overlap-check": Mutant(
+        "regions/tracing/region.py", "if self._must_be_apart(*pair)]", "if False]"
+    ),
     "batch-dependence": Mutant(
         "batch/planning/dependences.py", "return any(offset + ", "return False and any(offset + ", LOOP_SWEEP
     ),

@@ -1,6 +1,6 @@
 """Taking each region of a function from its trace to its new code."""
 
-from matrixopt.elements.terms import ObstacleError
+from matrixopt.elements.terms import ObstacleError, SumOfProducts
 from matrixopt.ir.ops import Alloca, Shuffle
 from matrixopt.ir.values import Instruction, Value
 from matrixopt.regions.choosing import cheapest_code
@@ -12,9 +12,10 @@ from matrixopt.regions.price import Price, original_price
 from matrixopt.regions.tracing.region import Region
 from matrixopt.report.remarks import Remark
 
-# By the estimate.
-_LEAST_SPEED_UP_OF_LOOPS = 1.1
-_LEAST_SPEED_UP = 1.3  # of products, whose own lowering is well tuned, and whose checks may fail
+# By the estimate. It is trusted less for short code, and ordinary data may fail the check for -0.
+_LEAST_SPEED_UP, _LEAST_DOUBTED_SPEED_UP = 1.1, 1.3
+_SHORT_CYCLES = 300
+_MOST_VECTOR_STEPS = 6000  # in sums of products, each of which is an instruction
 _MOST_REWRITES = 32  # in one function, since each makes its analyses stale
 _MOST_VARIABLE_BYTES = 64 << 10  # on the stack, for the matrices that enter and leave a function's regions
 
@@ -76,6 +77,9 @@ class Attempts:
         variable_bytes = sum(each.bits // 8 for each in in_memory if not policy.fits_registers(each))
         if self._variable_bytes + variable_bytes > _MOST_VARIABLE_BYTES:
             raise ObstacleError("it would take too much of the stack")
+        sums = (each for each in region.needed if isinstance(each, SumOfProducts))
+        if sum(len(each.steps) / policy.target.lanes(each.type) for each in sums) > _MOST_VECTOR_STEPS:
+            raise ObstacleError("its products are too large to unroll")
         before = original_price([each for each, _ in region.interpreter.executed], policy.target)
         best = cheapest_code(region)
         if not _pays(region, before, best.price) and not policy.options.force_fuse_matrix:
@@ -91,10 +95,8 @@ class Attempts:
 
 
 def _pays(region: Region, before: Price, after: Price) -> bool:
-    """The waits of a loop are underrated, as they pass through memory. Less work then counts for enough."""
-    if region.loops and not region.checks.not_negative_zero:
-        return (
-            max(before.busy / max(after.busy, 1), before.cycles / max(after.cycles, 1))
-            >= _LEAST_SPEED_UP_OF_LOOPS
-        )
-    return before.cycles >= _LEAST_SPEED_UP * after.cycles
+    if region.checks.not_negative_zero or (not region.loops and before.cycles < _SHORT_CYCLES):
+        return before.cycles >= _LEAST_DOUBTED_SPEED_UP * after.cycles
+    # The waits of a loop pass through memory, and are underrated. So there less work is enough.
+    does_less_work = bool(region.loops) and before.busy >= _LEAST_SPEED_UP * after.busy
+    return does_less_work or before.cycles >= _LEAST_SPEED_UP * after.cycles

@@ -28,6 +28,7 @@ _FREE = frozenset({"freeze", "bitcast", "ptrtoint", "inttoptr", "trunc", "zext",
 _SLOW = frozenset({"fadd", "fsub", "fmul", "llvm.fmuladd", "llvm.fma", "fcmp", "mul"})
 _SHUFFLES_PER_TRANSPOSED_VECTOR = 3
 _LONGEST_SIMULATION = 5000  # instructions of the original; a longer run is far busier than its rewriting
+_DECODED_PER_CYCLE = 2.5  # long vector instructions, once they overflow the cache of decoded ones
 _WAITING_SHARE = 0.5  # of the core's window, that can hold instructions which wait for operands
 _EXPOSED_SHARE = 0.7  # of the time spent waiting, that the code round a region does not fill
 
@@ -64,7 +65,9 @@ def original_price(executed: list[Instruction], target: Target) -> Price:
 def price(instructions: list[Instruction], target: Target) -> Price:
     """Of straight-line vector code."""
     uses = _with_spills(instructions, [_use(each, target) for each in instructions], target)
-    return Price(_busy_cycles(uses, target), _finishing_times(instructions, uses, target))
+    costs, count = target.costs, sum(each.instructions for each in uses)
+    decoding = count / _DECODED_PER_CYCLE if count > costs.decoded_instructions else 0
+    return Price(max(_busy_cycles(uses, target), decoding), _finishing_times(instructions, uses, target))
 
 
 def _port_cycles(use: Use, target: Target) -> tuple[float, ...]:
