@@ -125,6 +125,7 @@ class Compilation:
         optimiser = self._start(self._first_optimisation(on_ir))
         from matrixopt.analysis.work import has_matrix_code  # while clang works
         from matrixopt.cc.lowering import lower
+        from matrixopt.cc.subscripts import narrow_large_subscripts
         from matrixopt.ir import safeguards
 
         parsed = front_end.finish(self._stdin)
@@ -138,7 +139,8 @@ class Compilation:
         if has_packed_vectors := safeguards.has_packed_vectors(ir):
             on_ir = on_ir.plus("-mllvm", "-disable-vector-combine")
             optimiser = self._start(self._first_optimisation(on_ir))
-        optimised = self._checked(optimiser.finish(os.fsencode(safeguards.hide_products(ir))), "its own IR")
+        prepared = narrow_large_subscripts(safeguards.hide_products(ir))
+        optimised = self._checked(optimiser.finish(os.fsencode(prepared)), "its own IR")
 
         back_end = self._start(self._back_end(on_ir))
         lowered = lower(safeguards.restore_products(self._read_scratch()), self._command, self._version)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from matrixopt.ir.addresses import Displacement
-from matrixopt.ir.constants import integer_value, signed_value
-from matrixopt.ir.types import I1, VOID, Shape, Type, integer, vector_of
+from matrixopt.ir.constants import integer_value, number, signed_value
+from matrixopt.ir.types import I1, I64, VOID, Shape, Type, integer, vector_of
 from matrixopt.ir.values import HOLE, Block, Constant, Instruction, Value
 from matrixopt.syntax import word_set
 
@@ -224,8 +224,30 @@ class Load(Access):
         load.align = align
         return load
 
+    @staticmethod
+    def shaped(type: Type, pointer: Value, align: int, shape: Shape) -> "Load":
+        """The intrinsic, on columns with no gaps."""
+        arguments = _shaped_arguments(pointer, align, shape)
+        template = f"call {type} @llvm.matrix.column.major.load.{type.mangled}.i64({arguments})"
+        load = Load("load", type, template, [pointer, number(I64, shape.rows)])
+        load.align, load.shape = align, shape
+        return load
+
+
+def _shaped_arguments(pointer: Value, align: int, shape: Shape) -> str:
+    return f"{pointer.type} align {align} {HOLE}, i64 {HOLE}, i1 false, i32 {shape.rows}, i32 {shape.columns}"
+
 
 class Store(Access):
+    @staticmethod
+    def shaped(value: Value, pointer: Value, align: int, shape: Shape) -> "Store":
+        """The intrinsic, on columns with no gaps."""
+        arguments = f"{typed([value])}, {_shaped_arguments(pointer, align, shape)}"
+        template = f"call void @llvm.matrix.column.major.store.{value.type.mangled}.i64({arguments})"
+        store = Store("store", VOID, template, [value, pointer, number(I64, shape.rows)])
+        store.align, store.shape = align, shape
+        return store
+
     @staticmethod
     def plain(value: Value, pointer: Value, align: int) -> "Store":
         store = Store("store", VOID, f"store {typed([value, pointer])}, align {align}", [value, pointer])

@@ -19,7 +19,7 @@ from matrixopt.report.remarks import Remark
 from matrixopt.transforms.chains import order_chains
 from matrixopt.transforms.races import announce_accesses
 from matrixopt.transforms.reuse import reuse_results
-from matrixopt.transforms.subscripts import narrow_stores
+from matrixopt.transforms.subscripts import simplify_updates
 from matrixopt.transforms.transposes import optimize_transposes
 
 _FUSED = "matrixopt.fused"
@@ -141,7 +141,7 @@ STEPS = {
     "matrix-transposes": PassStep(_optimize_transposes, "cancel, sink and hoist transposes"),
     "matrix-reuse": _rewrite(reuse_results, "compute repeated and loop-invariant operations once"),
     "matrix-chains": _rewrite(order_chains, "multiply chains in their cheapest order, where flags allow"),
-    "matrix-subscripts": _rewrite(narrow_stores, "store only the elements that changed"),
+    "matrix-subscripts": _rewrite(simplify_updates, "store only the elements that changed"),
     "matrix-batch": PassStep(_batch, "vectorise loops of small matrices across their trips"),
     "matrix-elements": PassStep(
         _rewrite_regions, "skip zeros and unused elements, and vectorise subscript loops"

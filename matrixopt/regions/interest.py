@@ -33,6 +33,7 @@ from matrixopt.regions.traceable import Traceable
 
 _SMALL_PRODUCT = 256  # multiply-adds
 _MOST_UNROLLED_STEPS = 1024  # vector multiply-adds
+_LARGEST_FACTORISED = 32 * 32  # elements, past which three loops would overrun the budget
 _LONGEST_COLUMN = 512  # bytes
 _ARITHMETIC = frozenset({"fadd", "fsub", "fmul", "fdiv", "llvm.fmuladd", "llvm.fma"})
 
@@ -45,7 +46,7 @@ def is_large(product: Multiply) -> bool:
 class Interest:
     def __init__(self, function: Function, policy: Policy, shapes: Shapes, traceable: Traceable) -> None:
         self.function, self.policy, self.shapes, self.traceable = function, policy, shapes, traceable
-        self._aliasing, flow = Aliasing(function), Flow(function)
+        self._aliasing, self._flow = Aliasing(function), (flow := Flow(function))
         instructions, loops = [each for block in flow.order for each in block], blocks_of(flow)
         self._writers: dict[object, list[Instruction]] = {}
         for writer in filter(may_write, instructions):
@@ -98,6 +99,9 @@ class Interest:
         if any(isinstance(each, Multiply) or each not in self.traceable for each in instructions):
             return False
         if not _counts_subscripts(loop, set(instructions)) or self._is_over_items(loop, instructions):
+            return False
+        is_cubic = any(self._flow.loop_of[each].depth > loop.depth + 1 for each in blocks)
+        if is_cubic and max(map(_size_subscripted, instructions)) > _LARGEST_FACTORISED:
             return False
         return _is_algorithm(blocks) or any(
             each in self.builders or each in self._consumers for each in instructions
@@ -231,6 +235,17 @@ def _is_gram(product: Multiply) -> bool:
     """A·Aᵀ or Aᵀ·A."""
     pairs = (product.left, product.right), (product.right, product.left)
     return any(isinstance(each, Transpose) and each.source is other for each, other in pairs)
+
+
+def _size_subscripted(instruction: Instruction) -> int:
+    """The elements of the matrix, if this is a subscript or clang's promise that one is in range."""
+    if isinstance(instruction, Extract | Insert):
+        return instruction.operands[0].type.lanes
+    is_promise = isinstance(user := instruction.only_user, Call) and user.callee == "@llvm.assume"
+    is_bound = (
+        is_promise and isinstance(instruction, Elementwise) and instruction.operation.predicate == "ult"
+    )
+    return integer_value(instruction.operands[1]) or 0 if is_bound else 0
 
 
 def _is_algorithm(blocks: list[Block]) -> bool:

@@ -8,21 +8,46 @@ The old matrix may also reach the store through phis, as it does once LLVM has f
 to the next trip's load. Subscripts on matrices that are not in the user's memory are lowering's job.
 """
 
+from itertools import permutations
+
 from matrixopt.analysis.aliasing import Region
 from matrixopt.analysis.clobbers import Clobbers
 from matrixopt.analysis.flow import Flow
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.function import Function
-from matrixopt.ir.ops import Access, Address, Insert, Phi, Store, has_runtime_index
-from matrixopt.ir.values import Instruction, Value, identity
+from matrixopt.ir.ops import Access, Address, Extract, Insert, Load, Phi, Store, has_runtime_index, phis
+from matrixopt.ir.values import Constant, Instruction, Value, identity
 from matrixopt.policy import Policy
-from matrixopt.transforms.rewriter import erase_unused
+from matrixopt.transforms.rewriter import Site, erase_unused
 
 _MAX_UPDATES = 256  # elements written back by one store
 _MAX_PHIS = 32
+_MAX_HOMES = 4  # pointers that one subscript is tried against
 
 
-def narrow_stores(function: Function, policy: Policy) -> None:
+def simplify_updates(function: Function, policy: Policy) -> None:
+    _merge_twin_phis(function, policy)
+    _narrow_stores(function, policy)
+
+
+def _merge_twin_phis(function: Function, policy: Policy) -> None:
+    """LLVM's unroller leaves phis that differ only in a poison input. Each would get a copy of the matrix."""
+    for block in function.blocks:
+        matrices = [each for each in phis(block) if policy.subscripts_in_memory(each.type)][:_MAX_PHIS]
+        for phi, twin in permutations(matrices, 2):
+            if phi.parent and twin.parent and phi.type is twin.type and _is_refined_by(phi, twin):
+                phi.replace_with(twin)
+                phi.erase()
+
+
+def _is_refined_by(phi: Phi, other: Phi) -> bool:
+    return all(
+        value is other.value_from(block) or (isinstance(value, Constant) and value.text == "poison")
+        for value, block in phi.incoming
+    )
+
+
+def _narrow_stores(function: Function, policy: Policy) -> None:
     flow = Flow(function)
     stores = [each for block in flow.order for each in block if isinstance(each, Store)]
     stores = [each for each in stores if each.is_plain and isinstance(each.value, Insert)]
@@ -32,19 +57,58 @@ def narrow_stores(function: Function, policy: Policy) -> None:
     clobbers = Clobbers(function, flow)
     # Decide first: a store that is narrowed still leaves its value in memory for the next one.
     narrowed = [(store, updates) for store in stores if (updates := _updates(store, clobbers, policy))]
+    homes = {identity(store.pointer): store for store, _ in narrowed}.values()
+    reads = _reads_of_memory(list(homes)[:_MAX_HOMES], clobbers)
     for store, updates in narrowed:
-        builder = Builder.before_instruction(function.module, store)
         for update in updates:
-            vector, scalar, index = update.operands
-            align = min(store.align, scalar.type.bits // 8)
-            index = builder.index_below(index, vector.type.lanes, store.pointer)
-            pointer = builder.insert(Address.of_element(scalar.type, store.pointer, index))
-            narrow = Store.plain(scalar, pointer, align)
+            _, scalar, index = update.operands
+            narrow = Store.plain(scalar, *_element_address(function, store, store, index))
             if store.nontemporal:
                 narrow.metadata["nontemporal"] = store.nontemporal
-            builder.insert(narrow)
-        store.erase()
-    erase_unused(store.value for store, _ in narrowed)
+            Site(store).add(narrow)
+    for extract, store in reads:
+        address = _element_address(function, extract, store, extract.operands[1])
+        extract.replace_with(Site(extract).add(Load.plain(extract.type, *address)))
+    for each in (*(store for store, _ in narrowed), *(extract for extract, _ in reads)):
+        each.erase()
+    _erase_dead_matrices(function)
+
+
+def _element_address(function: Function, place: Instruction, store: Store, index: Value) -> tuple[Value, int]:
+    """The pointer to an element of the matrix that the store writes, and its alignment."""
+    builder, type = Builder.before_instruction(function.module, place), store.value.type
+    safe = builder.index_below(index, type.lanes, store.pointer)
+    return builder.insert(Address.of_element(type.element, store.pointer, safe)), min(
+        store.align, type.element.bits // 8
+    )
+
+
+def _reads_of_memory(stores: list[Store], clobbers: Clobbers) -> list[tuple[Extract, Store]]:
+    """The subscripts of values that memory holds too. If they read that, no second copy need be kept."""
+    extracts = (each for block in clobbers.flow.order for each in block if isinstance(each, Extract))
+    found = []
+    for extract in (each for each in extracts if isinstance(each.operands[0], Insert | Phi)):
+        alike = (each for each in stores if each.value.type is extract.operands[0].type)
+        if store := next(
+            (each for each in alike if _Contents(each, clobbers).equal(extract.operands[0], extract)), None
+        ):
+            found.append((extract, store))
+    return found
+
+
+def _erase_dead_matrices(function: Function) -> None:
+    """The old states of a matrix may use each other round a loop."""
+    dead = {
+        each: None for each in function.instructions() if each.type.lanes and isinstance(each, Insert | Phi)
+    }
+    pending = [each for each in dead if not dead.keys() >= each.users.keys()]
+    while pending:
+        if (live := pending.pop()) in dead:
+            del dead[live]
+            pending += (each for each in live.operands if isinstance(each, Insert | Phi))
+    for each in dead:
+        each.erase()
+    erase_unused(operand for each in dead for operand in each.operands)
 
 
 def _updates(store: Store, clobbers: Clobbers, policy: Policy) -> list[Insert] | None:

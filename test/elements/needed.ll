@@ -33,7 +33,7 @@ define <4 x double> @block(ptr %p, ptr %q, ptr %r) {
   ret <4 x double> %top
 }
 
-; REMARK: %a·%at takes 3264 of 6144 multiply-adds: it is symmetric
+; REMARK: %a·%aᵀ takes 3264 of 6144 multiply-adds: it is symmetric
 ; CHECK-LABEL: @gram(
 ; CHECK-NOT: @llvm.matrix.multiply
 ; CHECK: ret void

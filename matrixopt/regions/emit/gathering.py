@@ -5,17 +5,24 @@ from collections.abc import Sequence
 
 from matrixopt.elements.terms import Known, SumOfProducts, Term
 from matrixopt.ir.constants import number
-from matrixopt.ir.ops import Operation
-from matrixopt.ir.types import I8, PTR
+from matrixopt.ir.ops import Alloca, Operation
+from matrixopt.ir.types import I8, PTR, vector_of
 from matrixopt.ir.values import Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.matrix.permute import Lane, permute, power_of_two
+from matrixopt.policy import Policy
 from matrixopt.regions.emit.reading import Reader, loads_for
 from matrixopt.regions.packing.packs import Lanes, Pack, first_of, is_uniform
 from matrixopt.regions.tracing.memory import Area, Loaded
 
 _LOADED_SHARE = 0.75
 _MANY_BROADCASTS = 16  # of computed factors, past which they go through memory
+
+
+def is_kept_in_memory(area: Area, policy: Policy) -> bool:
+    """It is a large variable. SROA would make one vector of it, which the back end can get wrong."""
+    is_variable = isinstance(area.pointer, Alloca) or type(area.pointer) is Value
+    return is_variable and not (area.sizes and policy.fits_registers(vector_of(len(area.extent), I8)))
 
 
 class Gatherer:
@@ -77,7 +84,8 @@ class Gatherer:
             if area.pointer is None:
                 self._bases[area] = b.apply(Operation("inttoptr", PTR), displacement)
             else:
-                self._bases[area] = b.address(I8, area.pointer, displacement, inbounds=False)
+                pointer = b.hide(area.pointer) if is_kept_in_memory(area, b.policy) else area.pointer
+                self._bases[area] = b.address(I8, pointer, displacement, inbounds=False)
         return self._bases[area]
 
     def lane(self, term: Term) -> Lane:

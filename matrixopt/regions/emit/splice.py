@@ -7,10 +7,12 @@ before:  head | region | tail        after:  head → new code ─────�
 from matrixopt.analysis.flow import Flow
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Alloca, Load, Phi, Store, branch, phis
-from matrixopt.ir.types import PTR, Type
+from matrixopt.ir.types import PTR, Shape
 from matrixopt.ir.values import Block, Instruction, Value
 from matrixopt.policy import allow_full_width
 from matrixopt.regions.emit.code import Code
+from matrixopt.regions.tracing.instructions import Setting
+from matrixopt.regions.tracing.memory import Area
 from matrixopt.target.costs import CACHE_LINE_BYTES
 
 
@@ -28,8 +30,8 @@ def splice(code: Code) -> dict[Instruction, Value]:
     for each in region.hoisted:
         each.erase()
         head.insert(each)
-    for vector, area in region.interpreter.imports.items():
-        _import(function, vector, area.pointer, head, instructions)
+    for vector in region.interpreter.imports:
+        _import(code, vector, head, set(instructions))
     results = {each: _merge(code, each, last, tail) for each in reversed(region.results)}
     for source, target in (head, code.entry), (b.block, tail), (last, tail):
         source.insert(branch(target))
@@ -62,25 +64,35 @@ def _split(function: Function, first: Instruction, rest: Block) -> None:
     function.blocks.insert(function.blocks.index(block) + 1, rest)
 
 
-def _new_variable(function: Function, type: Type, stand_in: Value | None) -> Value:
-    variable = Alloca(
-        "alloca", PTR, f"alloca [{type.bits // 8} x i8], align {CACHE_LINE_BYTES}", [], "matrix"
-    )
-    variable.size = type.bits // 8
-    function.blocks[0].insert(variable, function.blocks[0].first)
-    if stand_in is not None:
-        stand_in.replace_with(variable)
-    return variable
+class _Variable:
+    """Stack memory in which a large matrix enters or leaves the new code. Its accesses keep the shape."""
+
+    def __init__(self, setting: Setting, matrix: Value, area: Area) -> None:
+        self._matrix, size = matrix, matrix.type.bits // 8
+        self._shape = setting.shapes.get(matrix, Shape(matrix.type.lanes, 1))
+        self._pointer = Alloca("alloca", PTR, f"alloca [{size} x i8], align {CACHE_LINE_BYTES}", [], "matrix")
+        self._pointer.size, entry = size, setting.function.blocks[0]
+        entry.insert(self._pointer, entry.first)
+        assert area.pointer is not None
+        area.pointer.replace_with(self._pointer)
+
+    def store(self) -> Instruction:
+        return Store.shaped(self._matrix, self._pointer, CACHE_LINE_BYTES, self._shape)
+
+    def load(self) -> Instruction:
+        load = Load.shaped(self._matrix.type, self._pointer, CACHE_LINE_BYTES, self._shape)
+        load.name = self._matrix.name
+        if isinstance(self._matrix, Instruction) and "dbg" in self._matrix.metadata:
+            load.metadata["dbg"] = self._matrix.metadata["dbg"]
+        return load
 
 
-def _import(
-    function: Function, vector: Value, stand_in: Value | None, head: Block, readers: list[Instruction]
-) -> None:
+def _import(code: Code, vector: Value, head: Block, readers: set[Instruction]) -> None:
     """The original reads the copy too, so that the vector may be computed straight into it."""
-    variable = _new_variable(function, vector.type, stand_in)
-    head.insert(Store.plain(vector, variable, CACHE_LINE_BYTES))
-    head.insert(copy := Load.plain(vector.type, variable, CACHE_LINE_BYTES))
-    for user in set(vector.users).intersection(readers):
+    variable = _Variable(code.region.setting, vector, code.region.interpreter.imports[vector])
+    head.insert(variable.store())
+    code.original.insert(copy := variable.load(), code.original.first)
+    for user in [each for each in vector.users if each in readers]:
         if not isinstance(user, Phi) or all(
             block.last in readers for each, block in user.incoming if each is vector
         ):
@@ -89,24 +101,18 @@ def _import(
 
 def _merge(code: Code, result: Instruction, last: Block, tail: Block) -> Value:
     """The result of whichever code has run."""
-    merged: Instruction
     if result in code.exports:
-        variable = _new_variable(code.region.setting.function, result.type, code.exports[result].pointer)
-        last.insert(Store.plain(result, variable, CACHE_LINE_BYTES))
-        merged = Load.plain(result.type, variable, CACHE_LINE_BYTES)
-        merged.name, merged.metadata = (
-            result.name,
-            {key: node for key, node in result.metadata.items() if key == "dbg"},
-        )
-        tail.insert(merged, code.region.end)
-    elif not code.region.may_hand_over:
+        variable = _Variable(code.region.setting, result, code.exports[result])
+        last.insert(variable.store())
+        tail.insert(load := variable.load(), code.region.end)
+        return load
+    if not code.region.may_hand_over:
         return code.results[result]
-    else:
-        merged = Phi(result.type, result.name)
-        merged.add_incoming(code.results[result], code.b.block)
-        merged.add_incoming(result, last)
-        tail.insert(merged, tail.first)
-    return merged
+    phi = Phi(result.type, result.name)
+    phi.add_incoming(code.results[result], code.b.block)
+    phi.add_incoming(result, last)
+    tail.insert(phi, tail.first)
+    return phi
 
 
 class _Renamer:

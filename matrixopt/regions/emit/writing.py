@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from matrixopt.elements.terms import Term
+from matrixopt.ir.ops import Alloca
 from matrixopt.ir.types import Shape
 from matrixopt.ir.values import Value
 from matrixopt.lower.emit.emitter import Emitter
 from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.lower.matrix.view import View
-from matrixopt.regions.emit.gathering import Gatherer
+from matrixopt.regions.emit.gathering import Gatherer, is_kept_in_memory
 from matrixopt.regions.packing.packs import Lanes, Pack
 from matrixopt.regions.tracing.memory import Area, Write
 from matrixopt.regions.tracing.region import Region
@@ -83,6 +84,10 @@ class StoreSchedule:
         for run in runs:
             offsets = range(run.offset, run.offset + len(run.terms) * run.size, run.size)
             is_harmless = run.area not in unchecked and all((run.area, each) not in read for each in offsets)
+            # SROA needs a small variable's stores in order of address.
+            is_harmless &= is_kept_in_memory(run.area, region.setting.policy) or not isinstance(
+                run.area.pointer, Alloca
+            )
             makers = [maker[term] for term in run.terms if term in maker]
             if makers and is_harmless and run.condition.literal and not region.interpreter.guards:
                 self._after[packs[max(makers)].first].append(run)

@@ -21,6 +21,7 @@ from matrixopt.syntax import split_operand
 
 _MOST_STEPS = 400_000  # instructions to run in one region
 _MOST_OUTER_TRIPS = 64  # of a loop round others; a longer one is over items, not over rows or columns
+_MANY_TERMS, _LARGE_SPAN = 10_000, 1500  # the second in elements
 _MOST_TRIPS = 4096
 _COMMON_EXIT_EDGES = 3  # into a block that is the way out after many tests
 _LOOK_BACK = 6  # operations from a branch to its comparison
@@ -244,9 +245,17 @@ class Path(Walk):
             if loop.header not in self._edges:
                 self._running.pop()
                 return
-            if len(self._interpreter.executed) > _MOST_STEPS:
+            if len(self._interpreter.executed) > _MOST_STEPS or (
+                len(self._running) == 1 and has_inner_loops and self._is_hopeless()
+            ):
                 break
         raise ObstacleError("its loops are too long to unroll")
+
+    def _is_hopeless(self) -> bool:
+        """It has run long already, and on a matrix so large that the rest would overrun the budget."""
+        areas = (each for each in self._interpreter.memory.areas if each.first_write)
+        spans = (len(each.extent) // max(each.sizes.values()) for each in areas if each.sizes)
+        return self.terms.count > _MANY_TERMS and max(spans, default=0) > _LARGE_SPAN
 
 
 def returned_by(instruction: Instruction) -> Value | None:
