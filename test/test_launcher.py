@@ -373,3 +373,28 @@ def test_distributed_thin_lto():
     run(CLANG, "-shared", "-flto=thin", "-fuse-ld=lld-22", "-Wl,--thinlto-index-only", "product.o")
     words = (CLANG, *MATRIX, "-xir", "product.o", "-fthinlto-index=product.o.thinlto.bc", "-S", "-o", "-")
     assert launch(*words).stdout == run(*words).stdout != ""
+
+
+LARGE_SUBSCRIPTS = """#include <stdio.h>
+typedef double m __attribute__((matrix_type(40, 40)));
+__attribute__((noinline)) void accumulate(m *a, int n) {
+  for (int j = 1; j < n; j++)
+    for (int i = 0; i < n; i++) (*a)[i][j] += (*a)[i][j - 1] + 1;
+}
+int main(int count, char **words) {
+  static m a;
+  a[3][0] = 5;
+  accumulate(&a, 39 + count);
+  printf("%g %g", a[3][39], a[4][39]);
+}
+"""
+
+
+@every_clang
+def test_subscripts_of_large_matrices_are_array_accesses(clang):
+    Path("large.c").write_text(LARGE_SUBSCRIPTS)
+    ir = launch(clang, *MATRIX, "-g", "-S", "-emit-llvm", "large.c", "-o", "-").stdout
+    assert "<1600 x double>" not in ir.partition("define")[2]
+    assert re.search(r"fadd <\d x double>", ir)
+    launch(clang, *MATRIX, "large.c", "-o", "large")
+    assert run("./large").stdout == "44 39"

@@ -76,7 +76,7 @@ OPTIONS = [
         type=_choice(ShapeConflict),
     ),
     _tuning("-fuse-matrix", "fuse operations into one loop; on unless =false", type=bool),
-    _tuning("-force-fuse-matrix", "fuse even where it seems not to pay", type=bool),
+    _tuning("-force-fuse-matrix", "fuse and unroll even where it seems not to pay", type=bool),
     _tuning(
         "-fuse-matrix-tile-size", "the edge of fused tiles; 0 turns fusion off", type=_COUNT, metavar="N"
     ),

@@ -16,6 +16,7 @@ from matrixopt.report.remarks import Remark
 _LEAST_SPEED_UP, _LEAST_DOUBTED_SPEED_UP = 1.1, 1.3
 _SHORT_CYCLES = 300
 _MOST_VECTOR_STEPS = 6000  # in sums of products, each of which is an instruction
+_FEW_OPERATIONS = 32  # among the moves that build a matrix
 _MOST_REWRITES = 32  # in one function, since each makes its analyses stale
 _MOST_VARIABLE_BYTES = 64 << 10  # on the stack, for the matrices that enter and leave a function's regions
 
@@ -51,8 +52,10 @@ class Attempts:
             isinstance(each, Shuffle) and not self._interest.policy.fits_registers(each.type)
             for each in builders
         )
-        only_moves = not any(each.operands and each.type.is_float for each in region.needed)
-        return is_wide or (only_moves and bool(region.loops))
+        is_arithmetic = (each.operands and each in region.interpreter.places for each in region.needed)
+        return is_wide or (
+            bool(builders and region.loops) and sum(map(bool, is_arithmetic)) <= _FEW_OPERATIONS
+        )
 
     def _gather_variables(self) -> None:
         """A region may cut the entry block, and a variable after the cut would grow the stack at run time."""

@@ -16,7 +16,7 @@ from matrixopt.analysis.flow import Flow
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.function import Function
 from matrixopt.ir.ops import Access, Address, Extract, Insert, Load, Phi, Store, has_runtime_index, phis
-from matrixopt.ir.values import Constant, Instruction, Value, identity
+from matrixopt.ir.values import Constant, DebugRecord, Instruction, Value, identity
 from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import Site, erase_unused
 
@@ -27,6 +27,7 @@ _MAX_HOMES = 4  # pointers that one subscript is tried against
 
 def simplify_updates(function: Function, policy: Policy) -> None:
     _merge_twin_phis(function, policy)
+    _lift_merged_stores(function, policy)
     _narrow_stores(function, policy)
 
 
@@ -45,6 +46,29 @@ def _is_refined_by(phi: Phi, other: Phi) -> bool:
         value is other.value_from(block) or (isinstance(value, Constant) and value.text == "poison")
         for value, block in phi.incoming
     )
+
+
+def _lift_merged_stores(function: Function, policy: Policy) -> None:
+    """LLVM joins the stores on both sides of a branch, which would keep each side's matrix whole."""
+    for block in function.blocks:
+        store = next(each for each in block if not isinstance(each, Phi | DebugRecord))
+        if not isinstance(store, Store) or not store.is_plain or not isinstance(merged := store.value, Phi):
+            continue
+        is_pointer_ready = not (isinstance(store.pointer, Instruction) and store.pointer.block is block)
+        sides = [(value, source.terminator) for value, source in merged.incoming]
+        are_updates = all(
+            isinstance(value, Insert) and jump.operands == [block] and jump.opcode == "br"
+            for value, jump in sides
+        )
+        if (
+            merged.block is block
+            and is_pointer_ready
+            and are_updates
+            and policy.subscripts_in_memory(merged.type)
+        ):
+            for value, jump in sides:
+                Site(jump).add(Store.plain(value, store.pointer, store.align)).metadata |= store.metadata
+            store.erase()
 
 
 def _narrow_stores(function: Function, policy: Policy) -> None:

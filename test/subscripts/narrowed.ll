@@ -38,13 +38,10 @@ define void @two_elements(ptr %A, float %x, float %y, i64 %j) {
 define void @carried_round_a_loop(ptr %A, float %x) {
 ; CHECK-LABEL: define void @carried_round_a_loop(ptr %A, float %x) {
 ; CHECK-NEXT: [[ENTRY:[^ ,]+]]:{{.*}}
-; CHECK-NEXT:   [[START:%.+]] = load <60 x float>, ptr %A, align 4
 ; CHECK-NEXT:   br label %[[LOOP:[^ ,]+]]
 ; CHECK-EMPTY:
 ; CHECK-NEXT: [[LOOP]]:{{.*}}
-; CHECK-NEXT:   [[OLD:%.+]] = phi <60 x float> [ [[START]], %[[ENTRY]] ], [ [[NEW:%[^ ,]+]], %[[LOOP]] ]
 ; CHECK-NEXT:   [[I:%.+]] = phi i64 [ 0, %[[ENTRY]] ], [ [[NEXT:%[^ ,]+]], %[[LOOP]] ]
-; CHECK-NEXT:   [[NEW]] = insertelement <60 x float> [[OLD]], float %x, i64 [[I]]
 ; CHECK-NEXT:   [[TMP0:%.+]] = freeze i64 [[I]]
 ; CHECK-NEXT:   [[TMP1:%.+]] = call i64 @llvm.umin.i64(i64 [[TMP0]], i64 59)
 ; CHECK-NEXT:   [[VEC_GEP:%.+]] = getelementptr inbounds float, ptr %A, i64 [[TMP1]]
@@ -69,4 +66,77 @@ loop:
   br i1 %done, label %exit, label %loop
 exit:
   ret void
+}
+
+; The store after a branch goes to each side, where it is narrowed.
+define void @either_side(ptr %A, i1 %first, float %x, i64 %i) {
+; CHECK-LABEL: define void @either_side(ptr %A, i1 %first, float %x, i64 %i) {
+; CHECK-NEXT: [[ENTRY:[^ ,]+]]:{{.*}}
+; CHECK-NEXT:   br i1 %first, label %[[ONE:[^ ,]+]], label %[[OTHER:[^ ,]+]]
+; CHECK-EMPTY:
+; CHECK-NEXT: [[ONE]]:{{.*}}
+; CHECK-NEXT:   [[TMP0:%.+]] = freeze i64 %i
+; CHECK-NEXT:   [[TMP1:%.+]] = call i64 @llvm.umin.i64(i64 [[TMP0]], i64 59)
+; CHECK-NEXT:   [[VEC_GEP:%.+]] = getelementptr inbounds float, ptr %A, i64 [[TMP1]]
+; CHECK-NEXT:   store float %x, ptr [[VEC_GEP]], align 4
+; CHECK-NEXT:   br label %[[DONE:[^ ,]+]]
+; CHECK-EMPTY:
+; CHECK-NEXT: [[OTHER]]:{{.*}}
+; CHECK-NEXT:   [[TMP2:%.+]] = freeze i64 %i
+; CHECK-NEXT:   [[TMP3:%.+]] = call i64 @llvm.umin.i64(i64 [[TMP2]], i64 59)
+; CHECK-NEXT:   [[VEC_GEP1:%.+]] = getelementptr inbounds float, ptr %A, i64 [[TMP3]]
+; CHECK-NEXT:   store float 1.000000e+00, ptr [[VEC_GEP1]], align 4
+; CHECK-NEXT:   br label %[[DONE]]
+; CHECK-EMPTY:
+; CHECK-NEXT: [[DONE]]:{{.*}}
+; CHECK-NEXT:   ret void
+; CHECK-NEXT: }
+entry:
+  %old = load <60 x float>, ptr %A, align 4
+  br i1 %first, label %one, label %other
+one:
+  %a = insertelement <60 x float> %old, float %x, i64 %i
+  br label %done
+other:
+  %b = insertelement <60 x float> %old, float 1.0, i64 %i
+  br label %done
+done:
+  %new = phi <60 x float> [ %a, %one ], [ %b, %other ]
+  store <60 x float> %new, ptr %A, align 4
+  ret void
+}
+
+; One of these phis can stand for the other, but not for the third.
+define float @twins(<60 x float> %old, i1 %skip, float %x, i64 %i) {
+; CHECK-LABEL: define float @twins(<60 x float> %old, i1 %skip, float %x, i64 %i) {
+; CHECK-NEXT: [[ENTRY:[^ ,]+]]:{{.*}}
+; CHECK-NEXT:   br i1 %skip, label %[[DONE:[^ ,]+]], label %[[UPDATE:[^ ,]+]]
+; CHECK-EMPTY:
+; CHECK-NEXT: [[UPDATE]]:{{.*}}
+; CHECK-NEXT:   [[NEW:%.+]] = insertelement <60 x float> %old, float %x, i64 %i
+; CHECK-NEXT:   br label %[[DONE]]
+; CHECK-EMPTY:
+; CHECK-NEXT: [[DONE]]:{{.*}}
+; CHECK-NEXT:   [[WHOLE:%.+]] = phi <60 x float> [ %old, %[[ENTRY]] ], [ [[NEW]], %[[UPDATE]] ]
+; CHECK-NEXT:   [[THIRD:%.+]] = phi <60 x float> [ %old, %[[ENTRY]] ], [ %old, %[[UPDATE]] ]
+; CHECK-NEXT:   [[A:%.+]] = extractelement <60 x float> [[WHOLE]], i64 %i
+; CHECK-NEXT:   [[B:%.+]] = extractelement <60 x float> [[WHOLE]], i64 %i
+; CHECK-NEXT:   [[C:%.+]] = extractelement <60 x float> [[THIRD]], i64 %i
+; CHECK-NEXT:   [[SUM:%.+]] = call float @llvm.fmuladd.f32(float [[A]], float [[B]], float [[C]])
+; CHECK-NEXT:   ret float [[SUM]]
+; CHECK-NEXT: }
+entry:
+  br i1 %skip, label %done, label %update
+update:
+  %new = insertelement <60 x float> %old, float %x, i64 %i
+  br label %done
+done:
+  %partial = phi <60 x float> [ poison, %entry ], [ %new, %update ]
+  %whole = phi <60 x float> [ %old, %entry ], [ %new, %update ]
+  %third = phi <60 x float> [ %old, %entry ], [ %old, %update ]
+  %a = extractelement <60 x float> %partial, i64 %i
+  %b = extractelement <60 x float> %whole, i64 %i
+  %c = extractelement <60 x float> %third, i64 %i
+  %sum = call float @llvm.fmuladd.f32(float %a, float %b, float %c)
+  ret float %sum
 }
