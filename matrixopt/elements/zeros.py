@@ -161,7 +161,8 @@ def _exact_addend(term: Term, doubtful: set[Term], sign_matters: set[Term]) -> T
     """The q of `q + r` or `q - r`, where only r is in doubt, and would be checked for nothing else."""
     opcode = opcode_of(term)
     orders = {"fadd": (term.operands, term.operands[::-1]), "fsub": (term.operands,)}.get(opcode, ())
-    return next((q for q, r in orders if q not in doubtful and r in doubtful and r not in sign_matters), None)
+    exact = (q for q, r in orders if q not in doubtful and r in doubtful and r not in sign_matters)
+    return next((q for q in exact if not q.is_carried), None)  # a running total is in no lane
 
 
 def _sensitive_operands(term: Term) -> Sequence[Term]:
