@@ -46,7 +46,9 @@ def cycles_per_trip(trace: Trace, target: Target) -> float:
 def _fills_vectors(product: Multiply, target: Target) -> bool:
     """By its columns, each of which is at least half a wide vector, or as a whole."""
     lanes = target.lanes(product.type.element)
-    has_long_columns = lanes > _FEW_LANES and product.shape.rows >= lanes // 2
+    has_long_columns = product.shape.rows % lanes == 0 or (
+        lanes > _FEW_LANES and product.shape.rows >= lanes // 2
+    )
     return has_long_columns or (target.permutes_freely and product.shape.size == lanes)
 
 

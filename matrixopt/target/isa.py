@@ -42,6 +42,11 @@ class Target:
         return max(1, self.vector_bits // (element.bits if is_native else 32))
 
     @property
+    def shuffles_broadcasts(self) -> bool:
+        """A broadcast is no cheaper from memory than from a lane of a register."""
+        return self.multiplies_by_lane or (self.has_free_barriers and not self.broadcasts_loads)
+
+    @property
     def has_vectors(self) -> bool:
         return self.vector_bits >= SEGMENT_BITS
 

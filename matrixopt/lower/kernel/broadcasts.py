@@ -1,8 +1,8 @@
 """Loading several elements of a right factor's column at once, and spreading each by a shuffle.
 
 Where a wide broadcast from memory takes longer than the multiply-add that uses it, some columns go this
-way, to share the work between two kinds of port. Where a multiply can name a lane, the shuffle is free,
-and all of them do.
+way, to share the work between two kinds of port. Where a multiply can name a lane, or a load cannot
+broadcast, all of them do.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,11 +23,11 @@ def read_mixed(b: Emitter, right: Matrix, wanted: Sequence[Cells]) -> Iterator[V
         steps = min(STEPS_PER_LOAD, len(cells))
         while k - k % steps + steps > right.shape.rows:
             steps //= 2
-        if steps == 1 or not (b.target.multiplies_by_lane or _IS_SHUFFLED[column % len(_IS_SHUFFLED)]):
+        if steps == 1 or not (b.target.shuffles_broadcasts or _IS_SHUFFLED[column % len(_IS_SHUFFLED)]):
             yield from right.read(b, [cells])
             continue
         first = k - k % steps
-        width = steps if b.target.multiplies_by_lane else len(cells)
+        width = steps if b.target.shuffles_broadcasts else len(cells)
         if (first, column) not in loaded:
             [repeated] = right.read(b, [tuple((first + n % steps, column) for n in range(width))])
             loaded[first, column] = b.fence(repeated)

@@ -49,6 +49,7 @@ def _step_cycles(step: Step, tile: Shape, vector: Shape, target: Target) -> floa
         loads += costs.block_load_slots * broadcasts
     else:
         loads += broadcasts
+        arithmetic += 0 if target.broadcasts_loads else costs.block_shuffle_slots * broadcasts
     loads *= costs.load_slots(vector.size * step.sum.bits)
     arithmetic *= costs.arithmetic_slots(vector.size * step.sum.bits)
     latency = _step_latency(step, target)

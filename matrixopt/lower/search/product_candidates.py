@@ -87,7 +87,7 @@ def _gains_by_mixing(product: Product, lanes: int, target: Target) -> bool:
     right, (rows, columns) = product.right, product.shape
     if not isinstance(right, View) or right.is_flipped or product.depth == 1:
         return False
-    if target.multiplies_by_lane:
+    if target.shuffles_broadcasts:
         return 1 < lanes <= STEPS_PER_LOAD
     # With one full-width strip, each multiply-add has a broadcast load of its own.
     loads_are_slow = target.costs.load_slots(lanes * product.element.bits) > 1
