@@ -17,7 +17,6 @@ from matrixopt.target.detect import find_target
 from matrixopt.target.isa import Target
 
 MAX_ELEMENTS = 1 << 26  # in one matrix: 8192x8192
-_MAX_REGISTERS = 8  # for one matrix: a product needs room for three
 _LEGAL_WIDTH = '"min-legal-vector-width"'
 
 
@@ -69,7 +68,7 @@ class Policy:
         return shape.transposed if self.is_row_major else shape
 
     def fits_registers(self, type: Type) -> bool:
-        return type.lanes <= _MAX_REGISTERS * self.target.lanes(type.element)
+        return type.lanes <= self.target.matrix_registers * self.target.lanes(type.element)
 
     def subscripts_in_memory(self, type: Type) -> bool:
         """Within one narrow register, LLVM's own run-time lane access does as well as memory."""

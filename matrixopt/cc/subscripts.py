@@ -5,7 +5,7 @@
     store <2500 x double> %n, ptr %p
 
 LLVM then optimises their loops as it would those on arrays. Left to itself, it keeps such a matrix in one
-value and copies it whole. Smaller matrices stay as they are, since our passes unroll their loops.
+value and copies it whole. Small matrices stay as they are, since they may live in registers.
 """
 
 import re
@@ -13,10 +13,10 @@ from itertools import count
 
 from matrixopt.syntax import NAME
 
-_LARGEST_UNROLLED = 24 * 24  # elements
+_LARGEST_WHOLE = 8 * 8  # elements
 _LOOK_BACK = 2000  # characters, from a subscript to clang's promise that it is in range
 _SUBSCRIPT = re.compile(
-    rf"(?m)^  (?P<matrix>%{NAME}) = load (?P<type><(?P<lanes>\d{{3,}}) x (?P<element>float|double)>), "
+    rf"(?m)^  (?P<matrix>%{NAME}) = load (?P<type><(?P<lanes>\d{{2,}}) x (?P<element>float|double)>), "
     r"(?P<pointer>ptr (?!addrspace).*?), align (?P<align>\d+)(?P<metadata>.*)\n"
     rf"  (?P<result>%{NAME}) = (?:extractelement (?P=type) (?P=matrix)"
     r"|insertelement (?P=type) (?P=matrix), (?P<value>\w+ [^,]+)), (?P<index>i64 [^,\n]+).*"
@@ -29,7 +29,7 @@ def narrow_large_subscripts(text: str) -> str:
 
     def narrowed(found: re.Match[str]) -> str:
         lanes, element, index = int(found["lanes"]), found["element"], found["index"]
-        if lanes <= _LARGEST_UNROLLED or not _is_in_range(found, index, lanes):
+        if lanes <= _LARGEST_WHOLE or not _is_in_range(found, index, lanes):
             return found[0]
         address, align = (
             f"%matrix.element.{next(numbers)}",

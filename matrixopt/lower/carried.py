@@ -18,7 +18,6 @@ from matrixopt.target.costs import Costs
 from matrixopt.target.isa import Target
 
 _LONGEST_CYCLE = 24  # instructions: each is lowered once for every candidate
-_MOST_VECTORS = 8
 
 
 class Trial(NamedTuple):
@@ -66,7 +65,9 @@ def _closure(
 
 
 def choose_layout(shape: Shape, element: Type, target: Target, attempt: Callable[[Layout], Trial]) -> Layout:
-    layouts = [each for each in _layouts(shape, element, target) if len(each.cells(shape)) <= _MOST_VECTORS]
+    layouts = [
+        each for each in _layouts(shape, element, target) if len(each.cells(shape)) <= target.matrix_registers
+    ]
     if len(layouts) == 1:
         return layouts[0]
     return min(layouts, key=lambda layout: _cycles(attempt(layout), target.costs))

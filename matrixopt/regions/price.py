@@ -18,7 +18,7 @@ from matrixopt.ir.ops import (
     Shuffle,
     Transpose,
 )
-from matrixopt.ir.types import PTR, Type
+from matrixopt.ir.types import I1, PTR, Type
 from matrixopt.ir.values import Constant, Instruction, Value
 from matrixopt.target.isa import Target
 
@@ -27,6 +27,8 @@ _FREE_CALLS = (*HINTS, "@llvm.lifetime.")
 _FREE = frozenset({"freeze", "bitcast", "ptrtoint", "inttoptr", "trunc", "zext", "sext", "call", "phi"})
 _SLOW = frozenset({"fadd", "fsub", "fmul", "llvm.fmuladd", "llvm.fma", "fcmp", "mul"})
 _SHUFFLES_PER_TRANSPOSED_VECTOR = 3
+_SHUFFLES_PER_MASK = 3  # to move a condition between lanes, or in or out of a vector
+_STEPS_PER_SELECT = 3  # and, and-not and or, with a copy besides
 _LONGEST_SIMULATION = 5000  # instructions of the original; a longer run is far busier than its rewriting
 _DECODED_PER_CYCLE = 2.5  # long vector instructions, once they overflow the cache of decoded ones
 _WAITING_SHARE = 0.5  # of the core's window, that can hold instructions which wait for operands
@@ -162,8 +164,10 @@ def _use(instruction: Instruction, target: Target) -> Use:
     if isinstance(instruction, Elementwise):
         return _use_of_arithmetic(instruction, registers, target)
     if isinstance(instruction, Shuffle | Insert | Extract):
-        count = _shuffles(instruction, registers)
-        return Use(shuffles=count, instructions=count, latency=count and target.costs.shuffle_latency)
+        count = _shuffles(instruction, registers) * (
+            _SHUFFLES_PER_MASK if instruction.type.element is I1 else 1
+        )
+        return Use(shuffles=count, instructions=count, latency=min(count, 2) * target.costs.shuffle_latency)
     if opcode.endswith("load"):
         is_subscripted = isinstance(instruction, Load) and all(
             isinstance(each, Extract) for each in instruction.users
@@ -199,6 +203,10 @@ def _use_of_arithmetic(instruction: Elementwise, registers: int, target: Target)
         return Use()
     if not instruction.type.lanes and not instruction.operands[-1].type.is_float:
         return Use(instructions=1, latency=1)
+    if opcode == "select" and not target.has_blends and not isinstance(instruction.operands[0], Constant):
+        return Use(
+            simple=_STEPS_PER_SELECT * registers, instructions=(_STEPS_PER_SELECT + 1) * registers, latency=2
+        )
     if opcode in ("fdiv", "llvm.sqrt"):
         slots = costs.divide_slots if opcode == "fdiv" else costs.square_root_slots
         return Use(divides=slots * registers, instructions=registers, latency=costs.divide_latency)

@@ -15,7 +15,9 @@ class Target:
     costs: Costs = costs.GENERIC
     vector_bits: int = 128
     registers: int = 16
+    matrix_registers: int = 8  # the most that one matrix may take, since a product needs room for three
     has_fma: bool = False
+    has_blends: bool = True  # one instruction selects lanes by a condition
     masked_from_bits: int | None = None  # the narrowest element with cheap masked loads and stores
     permutes_freely: bool = False  # one instruction makes any shuffle of two vectors
     broadcasts_loads: bool = False  # a load can repeat its bytes across a vector at no cost
@@ -58,8 +60,9 @@ UNKNOWN = Target(column_bits=32, column_registers=8, widest_multiply=64)
 SCALAR = replace(UNKNOWN, vector_bits=32, widest_multiply=0)
 VECTOR128 = Target(registers=32, has_fma=True, column_registers=32)
 
-SSE4 = Target(has_free_barriers=True)
-SSE2 = replace(SSE4, widest_multiply=16)
+# With so few registers a product spills anyway, and a small temporary in memory only adds waits.
+SSE4 = Target(has_free_barriers=True, matrix_registers=9)
+SSE2 = replace(SSE4, widest_multiply=16, has_blends=False)
 AVX = replace(SSE4, vector_bits=256, integer_bits=128, broadcasts_loads=True, column_bits=256)
 AVX2 = replace(AVX, integer_bits=None, has_fma=True)
 AVX512 = replace(
@@ -67,6 +70,7 @@ AVX512 = replace(
     costs=costs.GENERIC_512,
     vector_bits=512,
     registers=32,
+    matrix_registers=8,
     masked_from_bits=32,
     permutes_freely=True,
     widest_multiply=64,

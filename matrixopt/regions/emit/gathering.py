@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from matrixopt.elements.terms import Known, SumOfProducts, Term
+from matrixopt.elements.terms import Apply, Known, SumOfProducts, Term
 from matrixopt.ir.constants import number
 from matrixopt.ir.ops import Alloca, Operation
 from matrixopt.ir.types import I8, PTR, vector_of
@@ -38,6 +38,7 @@ class Gatherer:
             list
         )  # gathered, with it in that lane
         self._fresh: list[Lanes] = []  # those that may have taken just a load
+        self._fenced: dict[Value, Value] = {}
         self._bases: dict[Area, Value] = {}
         self._chunks: dict[tuple[Value, int], Value] = {}
         self._spilled: dict[Value, Value] = {}
@@ -159,7 +160,13 @@ class Gatherer:
 
     def _broadcast(self, term: Term, width: int) -> Value:
         b, whole = self._b, (term,) * width
-        if whole not in self._vectors:
+        if whole not in self._vectors and isinstance(term, Apply) and term.operation.opcode == "icmp":
+            # Comparing in lanes is quicker than spreading a condition. The fence keeps LLVM from undoing it.
+            first, second = (self._broadcast(each, width) for each in term.operands)
+            if first not in self._fenced:
+                self._fenced[first] = b.fence(first)
+            self._remember(whole, b.apply(term.operation, self._fenced[first], second))
+        elif whole not in self._vectors:
             source, lane = (self.scalar(term), 0) if term in self._broadcast_from_memory else self.lane(term)
             self._remember(
                 whole,
