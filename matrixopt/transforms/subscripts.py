@@ -21,7 +21,7 @@ from matrixopt.policy import Policy
 from matrixopt.transforms.rewriter import Site, erase_unused
 
 _MAX_UPDATES = 256  # elements written back by one store
-_MAX_PHIS = 32
+_MAX_PHIS = 32  # compared in one block, or followed in one proof
 _MAX_HOMES = 4  # pointers that one subscript is tried against
 
 
@@ -102,9 +102,8 @@ def _element_address(function: Function, place: Instruction, store: Store, index
     """The pointer to an element of the matrix that the store writes, and its alignment."""
     builder, type = Builder.before_instruction(function.module, place), store.value.type
     safe = builder.index_below(index, type.lanes, store.pointer)
-    return builder.insert(Address.of_element(type.element, store.pointer, safe)), min(
-        store.align, type.element.bits // 8
-    )
+    pointer = builder.insert(Address.of_element(type.element, store.pointer, safe))
+    return pointer, min(store.align, type.element.bits // 8)
 
 
 def _reads_of_memory(stores: list[Store], clobbers: Clobbers) -> list[tuple[Extract, Store]]:

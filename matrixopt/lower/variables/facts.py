@@ -19,9 +19,8 @@ def facts_before(
     while has_changed:
         has_changed = False
         for block in flow.order:
-            first, *others = [ends[each] for each in flow.predecessors(block) if each in ends] or [
-                frozenset()
-            ]
+            incoming = [ends[each] for each in flow.predecessors(block) if each in ends]
+            first, *others = incoming or [frozenset()]
             facts = first.intersection(*others) if on_all_paths else first.union(*others)
             if starts.get(block) != facts:
                 starts[block], has_changed = facts, True

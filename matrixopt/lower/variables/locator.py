@@ -151,10 +151,8 @@ class Locator:
         for store, shown in self._in_force(flow, uses, on_all_paths=False):
             if ended := self._in_order(self._overwritten(store, shown, uses)):
                 records = {new.template: new for new in (_unavailable(each.binding) for each in ended)}
-                yield (
-                    uses.earliest_place(store) if store in uses.overwrites else store,
-                    list(records.values()),
-                )
+                place = uses.earliest_place(store) if store in uses.overwrites else store
+                yield place, list(records.values())
 
     def _repeats(self, flow: Flow, uses: SlotUses) -> Iterator[tuple[Instruction, list[DebugRecord]]]:
         """LLVM drops the records of an empty block, as between two loops. So the next block repeats them."""
@@ -167,9 +165,9 @@ class Locator:
     def _in_order(self, records: Iterable[Instruction]) -> list[_Location]:
         """Sets have no fixed order, and the output must."""
         chosen = set(records)
-        return (
-            [location for record, location in self._locations.items() if record in chosen] if chosen else []
-        )
+        if not chosen:
+            return []
+        return [location for record, location in self._locations.items() if record in chosen]
 
     def _pointers(self, location: _Location) -> list[DebugRecord]:
         """One record, or one for each column where they are padded."""
