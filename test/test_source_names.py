@@ -68,7 +68,7 @@ def test_names_in_c(level):
 
 
 def test_a_loop_that_starts_with_a_phi_has_a_place():
-    Path("fill.c").write_text("""typedef double matrix __attribute__((matrix_type(16, 16)));
+    Path("fill.c").write_text("""typedef double matrix __attribute__((matrix_type(8, 8)));
 void fill(matrix *out, const matrix *a, int n) {
   matrix m = *a * *a;
   for (int i = 0; i < n; i++) m[i][i] = i;

@@ -139,18 +139,18 @@ def _base(pointer: Value) -> Value:
 
 def _with_spills(instructions: list[Instruction], uses: list[Use], target: Target) -> list[Use]:
     """A value that is made while all registers are taken sends one to the stack and back."""
-    last_use = {operand: each for each in instructions for operand in each.operands}
-    live: set[Value] = set()
+    last_use = {operand: n for n, each in enumerate(instructions) for operand in each.operands}
+    live: list[Value] = []
     found = []
-    for instruction, use in zip(instructions, uses, strict=True):
-        live.difference_update([each for each in instruction.operands if last_use[each] is instruction])
+    for position, (instruction, use) in enumerate(zip(instructions, uses, strict=True)):
+        live = [each for each in live if last_use[each] > position]
         if instruction in last_use and (instruction.type.is_float or instruction.type.lanes):
             if len(live) >= target.registers:
-                live.remove(next(iter(live)))
+                live.remove(max(live, key=last_use.__getitem__))
                 use = use._replace(
                     loads=use.loads + 1, stores=use.stores + 1, instructions=use.instructions + 2
                 )
-            live.add(instruction)
+            live.append(instruction)
         found.append(use)
     return found
 

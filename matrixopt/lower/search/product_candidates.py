@@ -54,7 +54,7 @@ def product_tilings(product: Product, target: Target) -> Iterator[Tiling]:
             if may_pack_right:
                 yield replace(tiling, packs_right=True)
     if _gains_by_mixing(product, lanes, target):
-        yield _best_tile(product, Shape(lanes, 1), target, product.left.is_row_major, mixes_broadcasts=True)
+        yield from _left_packings(product, Shape(lanes, 1), target, mixes_broadcasts=True)
     is_tiny = lanes < shape.size <= _MOST_FLAT_VECTORS * lanes and product.depth <= lanes
     if is_tiny and shape.rows % lanes and not shape.is_vector:
         yield Tiling(shape, Shape(lanes, 1), is_flat=True)
@@ -95,14 +95,19 @@ def _gains_by_mixing(product: Product, lanes: int, target: Target) -> bool:
     return loads_are_slow and has_one_strip and product.element.is_float and columns > 1
 
 
-def _left_packings(product: Product, vector: Shape, target: Target) -> list[Tiling]:
+def _left_packings(
+    product: Product, vector: Shape, target: Target, mixes_broadcasts: bool = False
+) -> list[Tiling]:
     """With the left factor read where it is, and with each panel of it packed, as far as either can win."""
     left = product.left
-    direct = _best_tile(product, vector, target, gathers_left=left.is_row_major)
+    direct = _best_tile(
+        product, vector, target, gathers_left=left.is_row_major, mixes_broadcasts=mixes_broadcasts
+    )
     is_reread = direct.tile.columns < product.shape.columns and vector.columns == 1
     if not direct.is_looped or not (is_reread or left.is_row_major) or _is_as_good_as_packed(left, target):
         return [direct]
-    packed = replace(_best_tile(product, vector, target, gathers_left=False), packs_left=True)
+    packed = _best_tile(product, vector, target, gathers_left=False, mixes_broadcasts=mixes_broadcasts)
+    packed = replace(packed, packs_left=True)
     if packed.unroll is None:  # LLVM would hoist the whole panel into registers, and spill it
         return [direct]
     packed = replace(packed, depth_block=_depth_block(product, packed, target))
