@@ -12,8 +12,8 @@ from matrixopt.regions.price import Price, original_price
 from matrixopt.regions.tracing.region import Region
 from matrixopt.report.remarks import Remark
 
-# By the estimate. It is trusted less for short code, and ordinary data may fail the check for -0.
-_LEAST_SPEED_UP, _LEAST_DOUBTED_SPEED_UP = 1.1, 1.3
+_LEAST_SPEED_UP = 1.1  # by the cost model
+_LEAST_DOUBTED_SPEED_UP = 1.3  # for short code, which it models badly, or if data may fail a check for -0
 _SHORT_CYCLES = 300
 _MOST_VECTOR_STEPS = 6000  # in sums of products, each of which is an instruction
 _FEW_OPERATIONS = 32  # among the moves that build a matrix
@@ -23,7 +23,8 @@ _MOST_VARIABLE_BYTES = 64 << 10  # on the stack, for the matrices that enter and
 
 class Attempts:
     def __init__(self, interest: Interest, wants_remarks: bool) -> None:
-        self._interest, self._wants_remarks = interest, wants_remarks
+        self._interest = interest
+        self._wants_remarks = wants_remarks
         self._finder = Finder(interest)
         self._remarks: list[Remark] = []
         self._rewrites = self._variable_bytes = 0
@@ -35,9 +36,8 @@ class Attempts:
             algorithms = [each for each in region.loops if each.header in self._interest.algorithms]
             merged: dict[Instruction, Value] = {}
             if algorithms or thin_products(region) or self._builds_large_matrix(region):
-                merged = self._attempt(
-                    region, Explanation(region, algorithms) if self._wants_remarks else None
-                )
+                explanation = Explanation(region, algorithms) if self._wants_remarks else None
+                merged = self._attempt(region, explanation)
             region.setting.facts.of_values.update(
                 (merged.get(value, value), each) for value, each in facts.items()
             )
@@ -48,14 +48,13 @@ class Attempts:
     def _builds_large_matrix(self, region: Region) -> bool:
         """By shuffles, or by loops that only move elements. Whole vectors may do that in far fewer steps."""
         builders = self._interest.builders.intersection(region.instructions)
-        is_wide = any(
-            isinstance(each, Shuffle) and not self._interest.policy.fits_registers(each.type)
-            for each in builders
-        )
-        is_arithmetic = (each.operands and each in region.interpreter.places for each in region.needed)
-        return is_wide or (
-            bool(builders and region.loops) and sum(map(bool, is_arithmetic)) <= _FEW_OPERATIONS
-        )
+        shuffles = (each for each in builders if isinstance(each, Shuffle))
+        if not all(self._interest.policy.fits_registers(each.type) for each in shuffles):
+            return True
+        if not builders or not region.loops:
+            return False
+        operations = [each for each in region.needed if each.operands and each in region.interpreter.places]
+        return len(operations) <= _FEW_OPERATIONS
 
     def _gather_variables(self) -> None:
         """A region may cut the entry block, and a variable after the cut would grow the stack at run time."""
@@ -93,7 +92,8 @@ class Attempts:
         self._remarks += explanation.passed(best, before.cycles) if explanation else []
         merged = splice(best.code)
         self._finder.note_change(merged)
-        self._rewrites, self._variable_bytes = self._rewrites + 1, self._variable_bytes + variable_bytes
+        self._rewrites += 1
+        self._variable_bytes += variable_bytes
         return merged
 
 

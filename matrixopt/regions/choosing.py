@@ -12,7 +12,8 @@ from matrixopt.regions.tracing.region import Region
 from matrixopt.regions.tracing.sheets import Sheet
 
 _MOST_SCALAR_OPERATIONS = 1500  # past which no chain is long enough for scalar code to win
-_WAITING_FACTOR = 1.4  # of its time over its work, from which code may gain by scalars or by another order
+# Code that takes this many times as long as its work mostly waits, and may gain by scalars or another order.
+_WAITING_FACTOR = 1.4
 
 Directions = dict[Sheet, Direction]
 
@@ -28,7 +29,7 @@ def cheapest_code(region: Region) -> Candidate:
     search = _Search(region)
     for direction in Direction:
         search.try_directions(
-            {sheet: search.if_it_suits(direction, sheet) for sheet in search.graph.elements}
+            {sheet: search.suitable_direction(direction, sheet) for sheet in search.graph.elements}
         )
     search.try_directions(search.best_for_each_sheet())
     if (best := search.best).price.cycles > _WAITING_FACTOR * best.price.busy:
@@ -42,7 +43,8 @@ def cheapest_code(region: Region) -> Candidate:
 class _Search:
     def __init__(self, region: Region) -> None:
         self.graph = Graph(region)
-        self._region, self._target = region, region.setting.policy.target
+        self._region = region
+        self._target = region.setting.policy.target
         self._tried: list[Candidate] = []
 
     @property
@@ -64,8 +66,8 @@ class _Search:
                 each.code.discard()
         return best
 
-    def if_it_suits(self, direction: Direction, sheet: Sheet) -> Direction:
-        """This direction if it could fill more lanes than going down columns does, or else that."""
+    def suitable_direction(self, direction: Direction, sheet: Sheet) -> Direction:
+        """The given direction if it could fill more lanes than `DOWN`, and otherwise `DOWN`."""
         cells = [sheet.cell(each) for each in self.graph.elements[sheet]]
         rows, columns = (len({cell[axis] for cell in cells}) for axis in (0, 1))
         if direction is Direction.FLAT:
@@ -75,10 +77,13 @@ class _Search:
         return direction if suits else Direction.DOWN
 
     def best_for_each_sheet(self) -> Directions:
-        shares = [(self._cycles_by_sheet(each), each.directions) for each in self._tried]
-        return {
-            sheet: min(shares, key=lambda pair: pair[0][sheet])[1][sheet] for sheet in self.graph.elements
-        }
+        """For each sheet, the direction of the candidate that spent the least time on it."""
+        cycles = [self._cycles_by_sheet(each) for each in self._tried]
+        directions = {}
+        for sheet in self.graph.elements:
+            times = [each[sheet] for each in cycles]
+            directions[sheet] = self._tried[times.index(min(times))].directions[sheet]
+        return directions
 
     def _cycles_by_sheet(self, candidate: Candidate) -> dict[Sheet | None, float]:
         """Each pack is charged for the time by which it puts off the end, and a little for its size."""

@@ -23,7 +23,8 @@ class Explanation:
     def __init__(self, region: Region, algorithms: list[Loop]) -> None:
         from matrixopt.source.names import SourceMap  # slow to load, and needed only for remarks
 
-        self._region, self._function = region, region.setting.function
+        self._region = region
+        self._function = region.setting.function
         self._source = SourceMap(self._function)
         products = [each for each in thin_products(region) if each in region.instructions]
         self._findings = [(self._source.location(each), self._describe(each)) for each in products]
@@ -37,20 +38,16 @@ class Explanation:
         region = self._region
         vectors = [each for each in chosen.packs if len(each.terms) > 1]
         directions = Counter(chosen.directions[each.sheet].value for each in vectors if each.sheet)
-        parts = [
-            f"Unrolled {_counted(self._algorithms, 'loop nest')} of subscripts"
-            if self._algorithms
-            else "Rewrote products by element"
-        ]
-        parts += [
-            f"with lanes {' and '.join(name for name, _ in directions.most_common())}"
-            if vectors
-            else "in scalars"
-        ]
-        lines = [f"{', '.join(parts)}: about {chosen.price.cycles:.0f} cycles, against {cycles_before:.0f}"]
+        if self._algorithms:
+            action = f"Unrolled {_counted(self._algorithms, 'loop nest')} of subscripts"
+        else:
+            action = "Rewrote products by element"
+        names = " and ".join(name for name, _ in directions.most_common())
+        manner = f"with lanes {names}" if vectors else "in scalars"
+        lines = [f"{action}, {manner}: about {chosen.price.cycles:.0f} cycles, against {cycles_before:.0f}"]
         checks = {
-            f"{_counted(len(region.overlaps), 'overlap')}": region.overlaps,
-            f"{_counted(len(region.interpreter.guards), 'early exit')}": region.interpreter.guards,
+            _counted(len(region.overlaps), "overlap"): region.overlaps,
+            _counted(len(region.interpreter.guards), "early exit"): region.interpreter.guards,
             "infinity or NaN": region.checks.finite,
             "-0": region.checks.not_negative_zero,
         }
@@ -79,7 +76,8 @@ class Explanation:
             for factor, shape in self._factors(product)
             if region.interpreter.skipped[product] and (structure := self._structure(factor, shape))
         ]
-        elements, (rows, columns) = region.interpreter.values[product], product.shape
+        elements = region.interpreter.values[product]
+        rows, columns = product.shape
         needed = sum(each in region.needed_set for each in elements if each.literal is None)
         if needed < sum(each.literal is None for each in elements):
             reasons.append(
@@ -111,16 +109,16 @@ class Explanation:
 
     def _structure(self, factor: Value, shape: Shape) -> str | None:
         elements = self._region.interpreter.elements(factor)
-        cells = [divmod(n, shape.rows)[::-1] for n, each in enumerate(elements) if not each.is_zero]
+        cells = [(n % shape.rows, n // shape.rows) for n, each in enumerate(elements) if not each.is_zero]
         if self._region.setting.policy.is_row_major:
             cells = [cell[::-1] for cell in cells]
-        zeros, ones = len(elements) - len(cells), sum(each.literal == 1 for each in elements)
+        zeros = len(elements) - len(cells)
+        ones = sum(each.literal == 1 for each in elements)
         if not zeros:
             return None
         if ones == len(cells) and all(len({cell[axis] for cell in cells}) == ones for axis in (0, 1)):
-            return (
-                "is an identity" if ones == max(shape) and all(i == j for i, j in cells) else "is a selector"
-            )
+            is_identity = ones == max(shape) and all(i == j for i, j in cells)
+            return "is an identity" if is_identity else "is a selector"
         for kind, holds in _KINDS.items():
             if 1 not in shape and all(holds(*cell) for cell in cells):
                 return f"is {kind}"

@@ -47,7 +47,8 @@ class Finder:
             return False
         if isinstance(start, Phi | DebugRecord):
             return False
-        stretch, current = [], start
+        stretch = []
+        current = start
         while current.next is not None and current not in interest.stops:
             stretch.append(current)
             current = current.next
@@ -62,8 +63,9 @@ class Finder:
         return trace_region(self._setting, self._structure, start, stops, may_unroll, may_assume)
 
     def _longest_region(self, start: Instruction) -> Region:
+        stops = self._interest.stops
         while True:
-            region, stops = self._trace(start), self._interest.stops
+            region = self._trace(start)
             dense = [
                 each
                 for each in region.interpreter.skipped.keys() - thin_products(region)
@@ -121,7 +123,8 @@ def _ahead_of_operands(region: Region) -> Instruction:
         if not isinstance(current.previous, Load | Transpose | Address | DebugRecord):
             break
         current = current.previous
-        end = end if isinstance(current, DebugRecord) else current
+        if not isinstance(current, DebugRecord):
+            end = current
     return end
 
 

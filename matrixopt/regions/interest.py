@@ -35,6 +35,7 @@ _SMALL_PRODUCT = 256  # multiply-adds
 _MOST_UNROLLED_STEPS = 1024  # vector multiply-adds
 _LARGEST_FACTORISED = 32 * 32  # elements, past which three loops would overrun the budget
 _LONGEST_COLUMN = 512  # bytes
+_LONGEST_CHAIN = 4  # products that are followed from one, to see whether all of it is used
 _ARITHMETIC = frozenset({"fadd", "fsub", "fmul", "fdiv", "llvm.fmuladd", "llvm.fma"})
 
 
@@ -46,13 +47,15 @@ def is_large(product: Multiply) -> bool:
 class Interest:
     def __init__(self, function: Function, policy: Policy, shapes: Shapes, traceable: Traceable) -> None:
         self.function, self.policy, self.shapes, self.traceable = function, policy, shapes, traceable
-        self._aliasing, self._flow = Aliasing(function), (flow := Flow(function))
-        instructions, loops = [each for block in flow.order for each in block], blocks_of(flow)
-        self._writers: dict[object, list[Instruction]] = {}
+        self._aliasing = Aliasing(function)
+        self._flow = Flow(function)
+        instructions = [each for block in self._flow.order for each in block]
+        loops = blocks_of(self._flow)
+        self._writers: dict[object, list[Instruction]] = {}  # by the base of the pointer
         for writer in filter(may_write, instructions):
             pointers = [writer.pointer] if isinstance(writer, Store) else writer.operands
             for pointer in (each for each in pointers if each.type.is_pointer):
-                self._writers.setdefault(identity(self._aliasing.origin(pointer)[0]), []).append(writer)
+                self._writers.setdefault(identity(self._base(pointer)), []).append(writer)
         products = [each for each in instructions if isinstance(each, Multiply) and each in traceable]
         structured = self._may_have_structure(instructions) if products else set()
 
@@ -79,6 +82,13 @@ class Interest:
 
     def may_unroll(self, loop: Loop) -> bool:
         return loop.header in self._unrolled
+
+    def _base(self, pointer: Value) -> Value:
+        base, _ = self._aliasing.origin(pointer)
+        return base
+
+    def _writers_of(self, pointer: Value) -> list[Value]:
+        return list(self._writers.get(identity(self._base(pointer)), []))
 
     def _is_assembled(self, product: Multiply) -> bool:
         """A large factor is shuffled together from rows or blocks, which the product might read instead."""
@@ -127,12 +137,11 @@ class Interest:
     def _sources(self, value: Value) -> list[Value]:
         """What the elements of a value, or those that an instruction writes, may come from."""
         if isinstance(value, Load):
-            base, _ = self._aliasing.origin(value.pointer)
-            return list(self._writers.get(identity(base), [])) if value.type.lanes else []
+            return self._writers_of(value.pointer) if value.type.lanes else []
         if isinstance(value, Store):
             return [value.value]
-        if isinstance(value, Call) and value.callee.startswith(COPIES[:2]):
-            return list(self._writers.get(identity(self._aliasing.origin(value.operands[1])[0]), []))
+        if isinstance(value, Call) and value.callee.startswith(("@llvm.memcpy.p0.p0", "@llvm.memmove.p0.p0")):
+            return self._writers_of(value.operands[1])
         if (
             isinstance(value, Elementwise | Transpose | Multiply | Shuffle | Insert | Phi)
             and value.type.lanes
@@ -174,10 +183,10 @@ class Interest:
     def _makes_structure(self, instruction: Instruction) -> bool:
         match instruction:
             case Load():
-                base, _ = self._aliasing.origin(instruction.pointer)
+                base = self._base(instruction.pointer)
                 return isinstance(base, Constant) and base.text in self.function.module.initializers
             case Store():
-                is_local = isinstance(self._aliasing.origin(instruction.pointer)[0], Alloca)
+                is_local = isinstance(self._base(instruction.pointer), Alloca)
                 return _has_zero(instruction.value) or (is_local and instruction not in self.shapes)
             case Call():
                 return instruction.callee.startswith(COPIES) or self.traceable.callee(instruction) is not None
@@ -203,9 +212,8 @@ def _has_zero(value: Value) -> bool:
 def _keeps_structure(user: Value, structured: set[Value]) -> bool:
     """A sum has zeros only where both its operands do, and a product seldom has any unless both do."""
     if isinstance(user, Multiply):
-        return any(isinstance(each, Constant) for each in user.operands) or structured.issuperset(
-            user.operands
-        )
+        has_constant = any(isinstance(each, Constant) for each in user.operands)
+        return has_constant or structured.issuperset(user.operands)
     if isinstance(user, Elementwise) and user.opcode in ("fadd", "fsub", "add", "sub"):
         return all(each in structured or _has_zero(each) for each in user.operands)
     return True
@@ -223,7 +231,7 @@ def _lanewise_users(value: Value) -> Iterator[Instruction]:
                 pending.append(user)
 
 
-def _is_partly_used(product: Multiply, depth: int = 4) -> bool:
+def _is_partly_used(product: Multiply, depth: int = _LONGEST_CHAIN) -> bool:
     return all(
         isinstance(user, Extract | Shuffle)
         or (isinstance(user, Multiply) and depth > 0 and _is_partly_used(user, depth - 1))
@@ -241,11 +249,11 @@ def _size_subscripted(instruction: Instruction) -> int:
     """The elements of the matrix, if this is a subscript or clang's promise that one is in range."""
     if isinstance(instruction, Extract | Insert):
         return instruction.operands[0].type.lanes
-    is_promise = isinstance(user := instruction.only_user, Call) and user.callee == "@llvm.assume"
-    is_bound = (
-        is_promise and isinstance(instruction, Elementwise) and instruction.operation.predicate == "ult"
-    )
-    return integer_value(instruction.operands[1]) or 0 if is_bound else 0
+    user = instruction.only_user
+    is_promise = isinstance(user, Call) and user.callee == "@llvm.assume"
+    if is_promise and isinstance(instruction, Elementwise) and instruction.operation.predicate == "ult":
+        return integer_value(instruction.operands[1]) or 0
+    return 0
 
 
 def _is_algorithm(blocks: list[Block]) -> bool:
@@ -257,7 +265,7 @@ def _is_algorithm(blocks: list[Block]) -> bool:
 
 def _is_element(value: Value) -> bool:
     if isinstance(value, Shuffle | Insert):  # as LLVM's vectoriser gathers them
-        return any(map(_is_element, value.operands[1::-1]))
+        return any(map(_is_element, reversed(value.operands[:2])))
     if isinstance(value, Extract):
         return not isinstance(value.operands[0], Elementwise)
     return isinstance(value, Load) or (isinstance(value, Call) and value.callee.startswith(MASKED_ACCESSES))

@@ -29,6 +29,9 @@ _SLOW = frozenset({"fadd", "fsub", "fmul", "llvm.fmuladd", "llvm.fma", "fcmp", "
 _SHUFFLES_PER_TRANSPOSED_VECTOR = 3
 _SHUFFLES_PER_MASK = 3  # to move a condition between lanes, or in or out of a vector
 _STEPS_PER_SELECT = 3  # and, and-not and or, with a copy besides
+_STEPS_PER_GATHERED_LANE = 4  # a gather or a scatter goes lane by lane
+_STORE_PORTS = 2
+_CONTENTION_NORM = 3  # the p of the p-norm that combines the ports' times; infinity would take the busiest
 _LONGEST_SIMULATION = 5000  # instructions of the original; a longer run is far busier than its rewriting
 _DECODED_PER_CYCLE = 2.5  # long vector instructions, once they overflow the cache of decoded ones
 _WAITING_SHARE = 0.5  # of the core's window, that can hold instructions which wait for operands
@@ -67,26 +70,24 @@ def original_price(executed: list[Instruction], target: Target) -> Price:
 def price(instructions: list[Instruction], target: Target) -> Price:
     """Of straight-line vector code."""
     uses = _with_spills(instructions, [_use(each, target) for each in instructions], target)
-    costs, count = target.costs, sum(each.instructions for each in uses)
-    decoding = count / _DECODED_PER_CYCLE if count > costs.decoded_instructions else 0
+    count = sum(each.instructions for each in uses)
+    decoding = count / _DECODED_PER_CYCLE if count > target.costs.decoded_instructions else 0
     return Price(max(_busy_cycles(uses, target), decoding), _finishing_times(instructions, uses, target))
 
 
 def _port_cycles(use: Use, target: Target) -> tuple[float, ...]:
-    """For which it holds each kind of port."""
+    """The cycles for which it holds each kind of port."""
     costs, bits = target.costs, target.vector_bits
-    multiplies, shuffles = (
-        use.multiplies * costs.arithmetic_slots(bits),
-        use.shuffles * costs.shuffle_slots(bits),
-    )
+    multiplies = use.multiplies * costs.arithmetic_slots(bits)
+    shuffles = use.shuffles * costs.shuffle_slots(bits)
+    vector_ports = costs.wide_vector_ports if bits > 256 else costs.vector_ports
     return (
         multiplies / costs.arithmetic_ports,
         shuffles * costs.permute_slots / costs.shuffle_ports,
-        (multiplies + use.simple + shuffles)
-        / (costs.wide_vector_ports if bits > 256 else costs.vector_ports),
+        (multiplies + use.simple + shuffles) / vector_ports,
         use.divides / costs.arithmetic_ports,
         use.loads * costs.load_slots(bits) / costs.load_ports,
-        use.stores * costs.store_slots(bits) / 2,
+        use.stores * costs.store_slots(bits) / _STORE_PORTS,
         use.instructions / costs.issue_width,
     )
 
@@ -94,21 +95,22 @@ def _port_cycles(use: Use, target: Target) -> tuple[float, ...]:
 def _busy_cycles(uses: list[Use], target: Target) -> float:
     """The time of the busiest port, and more if others are nearly as busy."""
     total = Use(*map(sum, zip(*uses, strict=True)))
-    norm: float = sum(each**3 for each in _port_cycles(total, target)) ** (1 / 3)
+    norm: float = sum(each**_CONTENTION_NORM for each in _port_cycles(total, target)) ** (
+        1 / _CONTENTION_NORM
+    )
     return norm
 
 
 def _finishing_times(instructions: list[Instruction], uses: list[Use], target: Target) -> list[float]:
     """Instructions enter a window in order, and start once their operands and their ports are ready."""
-    length, port_cycles = (
-        int(target.costs.window_instructions * _WAITING_SHARE),
-        cache(lambda use: _port_cycles(use, target)),
-    )
-    window = deque([0.0], maxlen=length)
+    costs = target.costs
+    port_cycles = cache(lambda use: _port_cycles(use, target))
+    window = deque([0.0], maxlen=int(costs.window_instructions * _WAITING_SHARE))
+    free_at = [0.0] * len(port_cycles(Use()))  # by port
     ready_at: dict[Value, float] = {}
-    free_at, times = [0.0] * len(port_cycles(Use())), []
     stored_at: dict[Value, float] = {}
-    costs, done = target.costs, 0.0
+    times = []
+    done = 0.0
     for instruction, use in zip(instructions, uses, strict=True):
         start = max([ready_at.get(each, 0) for each in instruction.operands], default=0)
         if instruction.opcode == "load" and (stored := stored_at.get(_base(instruction.operands[0]))):
@@ -120,7 +122,8 @@ def _finishing_times(instructions: list[Instruction], uses: list[Use], target: T
                 if cycles:
                     free_at[port] = max(free_at[port], window[0]) + cycles
                     start = max(start, free_at[port])
-            window.append(done := max(done, start + use.latency))
+            done = max(done, start + use.latency)
+            window.append(done)
         ready_at[instruction] = start + use.latency if instruction.opcode != "getelementptr" else start
         if instruction.opcode == "store":
             stored_at[_base(instruction.operands[1])] = start
@@ -164,9 +167,9 @@ def _use(instruction: Instruction, target: Target) -> Use:
     if isinstance(instruction, Elementwise):
         return _use_of_arithmetic(instruction, registers, target)
     if isinstance(instruction, Shuffle | Insert | Extract):
-        count = _shuffles(instruction, registers) * (
-            _SHUFFLES_PER_MASK if instruction.type.element is I1 else 1
-        )
+        count = _shuffles(instruction, registers)
+        if instruction.type.element is I1:
+            count *= _SHUFFLES_PER_MASK
         return Use(shuffles=count, instructions=count, latency=min(count, 2) * target.costs.shuffle_latency)
     if opcode.endswith("load"):
         is_subscripted = isinstance(instruction, Load) and all(
@@ -180,21 +183,23 @@ def _use(instruction: Instruction, target: Target) -> Use:
     if isinstance(instruction, Multiply):
         return _use_of_product(instruction, target)
     if isinstance(instruction, Transpose):
-        is_free = all(
-            isinstance(user, Multiply) and user.left is not instruction for user in instruction.users
-        )
-        count = 0 if is_free or instruction.shape.is_vector else _SHUFFLES_PER_TRANSPOSED_VECTOR * registers
-        return Use(
-            shuffles=count,
-            instructions=count,
-            latency=count and _SHUFFLES_PER_TRANSPOSED_VECTOR * target.costs.shuffle_latency,
-        )
+        return _use_of_transpose(instruction, registers, target)
     if isinstance(instruction, Call):
         return _use_of_call(instruction, target)
-    is_offset = opcode == "getelementptr" and not (
-        isinstance(instruction, Address) and instruction.offset is None
+    has_variable_offset = isinstance(instruction, Address) and instruction.offset is None
+    is_free = opcode in _FREE or (opcode == "getelementptr" and not has_variable_offset)
+    return Use(instructions=0 if is_free else 1)
+
+
+def _use_of_transpose(transpose: Transpose, registers: int, target: Target) -> Use:
+    is_right_factor = all(
+        isinstance(user, Multiply) and user.left is not transpose for user in transpose.users
     )
-    return Use(instructions=not is_offset and opcode not in _FREE)
+    if is_right_factor or transpose.shape.is_vector:
+        return Use()
+    count = _SHUFFLES_PER_TRANSPOSED_VECTOR * registers
+    latency = _SHUFFLES_PER_TRANSPOSED_VECTOR * target.costs.shuffle_latency
+    return Use(shuffles=count, instructions=count, latency=latency)
 
 
 def _use_of_arithmetic(instruction: Elementwise, registers: int, target: Target) -> Use:
@@ -229,13 +234,10 @@ def _is_fused(product: Value, target: Target) -> bool:
 def _shuffles(instruction: Instruction, registers: int) -> int:
     source = instruction.operands[0]
     if isinstance(instruction, Extract):
-        return integer_value(instruction.operands[1]) != 0
+        return 0 if integer_value(instruction.operands[1]) == 0 else 1
     if isinstance(instruction, Insert):
-        return not (
-            isinstance(source, Constant)
-            and source.is_undefined
-            and integer_value(instruction.operands[2]) == 0
-        )
+        is_first = isinstance(source, Constant) and source.is_undefined
+        return 0 if is_first and integer_value(instruction.operands[2]) == 0 else 1
     assert isinstance(instruction, Shuffle)
     mask = instruction.mask
     if all(lane in (None, n) for n, lane in enumerate(mask)):
@@ -252,21 +254,19 @@ def _use_of_call(call: Call, target: Target) -> Use:
         return Use(loads=loads, stores=stores, instructions=loads + stores)
     if call.callee.startswith(MASKED_ACCESSES):
         lanes = max(1, *(each.type.lanes for each in call.operands if each.type.is_pointer))
-        return Use(loads=lanes, instructions=4 * lanes)  # a gather or a scatter goes lane by lane
-    return (
-        Use()
-        if call.callee.startswith(_FREE_CALLS)
-        else Use(instructions=_CALL_INSTRUCTIONS, latency=_CALL_INSTRUCTIONS)
-    )
+        return Use(loads=lanes, instructions=_STEPS_PER_GATHERED_LANE * lanes)
+    if call.callee.startswith(_FREE_CALLS):
+        return Use()
+    return Use(instructions=_CALL_INSTRUCTIONS, latency=_CALL_INSTRUCTIONS)
 
 
 def _use_of_product(product: Multiply, target: Target) -> Use:
-    (rows, columns), element, depth = product.shape, product.type.element, product.depth
+    rows, columns = product.shape
+    element, depth = product.type.element, product.depth
     lanes = target.lanes(element)
     strips, ragged_rows = divmod(rows, lanes)
-    sharing = (
-        lanes // ragged_rows if ragged_rows and target.permutes_freely else 1
-    )  # columns in a vector of those
+    # The ragged rows of this many columns share a vector.
+    sharing = lanes // ragged_rows if ragged_rows and target.permutes_freely else 1
     ragged_vectors = -(-columns // sharing) if ragged_rows else 0
     steps = depth * (strips * columns + ragged_vectors)
     is_fused = element.is_float and target.has_fma and "contract" in product.flags
@@ -276,4 +276,12 @@ def _use_of_product(product: Multiply, target: Target) -> Use:
     adds = 0 if is_fused else steps
     costs = target.costs
     latency = depth * (costs.latency if is_fused else costs.add_latency) + 2 * costs.shuffle_latency
-    return Use(steps, adds, shuffles, 0, loads, stores, steps + adds + shuffles + loads / 2 + stores, latency)
+    return Use(
+        multiplies=steps,
+        simple=adds,
+        shuffles=shuffles,
+        loads=loads,
+        stores=stores,
+        instructions=steps + adds + shuffles + loads / 2 + stores,
+        latency=latency,
+    )

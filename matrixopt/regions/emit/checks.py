@@ -69,7 +69,7 @@ class ValueChecks:
 
     @property
     def _compared_bits(self) -> int:
-        """Every instruction set has a minimum of integers this wide. A number's first ones are enough."""
+        """The high bits of a number that are compared with -0: a width at which the target has `smin`."""
         return 32 if self._b.target.vector_bits > SEGMENT_BITS else 16
 
     def _least(self, first: Value, second: Value) -> Value:
@@ -83,20 +83,20 @@ class ValueChecks:
         return b.cast(least, type.element) if type.lanes else b.apply(Operation("bitcast", type), least)
 
     def _has_only_sign_bit(self, bits: Value) -> Value:
-        """In its first bits. A negative denormal passes for -0 too, which only costs time."""
+        """Judged by the high bits. A negative denormal passes for -0 too, which only costs time."""
         b, element = self._b, bits.type.element
 
         def literal(value: int) -> Constant:
             scalar = number(element, value)
             return uniform(bits.type, scalar.text) if bits.type.lanes else scalar
 
-        first_bits = b.binary("and", bits, literal(-1 << element.bits - self._compared_bits))
-        return b.compare("eq", first_bits, literal(1 << element.bits - 1))
+        high_bits = b.binary("and", bits, literal(-1 << (element.bits - self._compared_bits)))
+        return b.compare("eq", high_bits, literal(1 << (element.bits - 1)))
 
 
 class _Total:
     def __init__(self, terms: Sequence[Term], combine: Callable[[Value, Value], Value]) -> None:
-        self.pending = dict.fromkeys(terms)
+        self.pending: dict[Term, None] = dict.fromkeys(terms)
         self._combine = combine
         self._totals: dict[tuple[Type, _Used], Value] = {}
 
@@ -105,8 +105,8 @@ class _Total:
         if any(used):
             earlier = self._totals.get((value.type, used))
             self._totals[value.type, used] = value if earlier is None else self._combine(earlier, value)
-            for each in terms:
-                self.pending.pop(each, None)  # type: ignore[arg-type]
+            for each in filter(None, terms):
+                self.pending.pop(each, None)
 
     def finish(self, b: Emitter) -> list[Value]:
         """One value for each type of element, with +0 in the lanes that do not count."""
@@ -121,7 +121,7 @@ class _Total:
 
 
 def _blanked(b: Emitter, total: Value, used: _Used, width: int) -> Value:
-    """At this width, which is 0 for a scalar."""
+    """The total with +0 in its unused lanes, widened to `width` lanes. A width of 0 means a scalar."""
     if not width or (len(used) == width and all(used)):
         return total
     if not total.type.lanes:
@@ -144,9 +144,8 @@ def _in_vectors(terms: list[Term], b: Emitter) -> list[Lanes]:
         size = type.bits // 8
         for start in sorted(by_offset):
             if start in by_offset:
-                found.append(
-                    _trimmed([by_offset.pop(start + n * size, None) for n in range(b.target.lanes(type))])
-                )
+                offsets = range(start, start + b.target.lanes(type) * size, size)
+                found.append(_trimmed([by_offset.pop(each, None) for each in offsets]))
     for type, group in others.items():
         width = b.target.lanes(type)
         found += (_trimmed([*group[start : start + width]]) for start in range(0, len(group), width))

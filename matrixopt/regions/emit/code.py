@@ -28,9 +28,8 @@ class Code:
         self.entry, self.original = Block("region"), Block("region.original")
         self.b = b = Emitter(Frame(setting.function, setting.policy.target), setting.policy, self.entry)
         self.exports: dict[Instruction, Area] = {}  # large results, which it leaves in memory
-        self.spans: list[
-            tuple[Sheet | None, int, int]
-        ] = []  # the sheet of each tile, and its part of `instructions`
+        # The sheet of each tile, and where its part of `instructions` starts and ends.
+        self.spans: list[tuple[Sheet | None, int, int]] = []
         stores = region.stores | dict(map(self._export, filter(self._is_large, region.results)))
         runs = [run for area, writes in stores.items() for run in runs_of(area, writes, b.target)]
         self._gatherer = gatherer = Gatherer(b, packs, [run.lanes for run in runs])
@@ -82,7 +81,8 @@ class Code:
 
         An address may be read from memory, and is good only if no write of the region could have changed it.
         """
-        region, by_term = self.region, {each.terms[0]: each for each in packs if len(each.terms) == 1}
+        region = self.region
+        by_term = {each.terms[0]: each for each in packs if len(each.terms) == 1}
         for area, terms in region.address_terms.items():
             for term in terms:
                 if term in by_term:
@@ -93,7 +93,8 @@ class Code:
 
     def _hand_over_if(self, *conditions: Value) -> None:
         """A condition may be poison, where the source would not have come this far."""
-        b, frozen = self.b, [self.b.apply(Operation("freeze", I1), each) for each in conditions]
+        b = self.b
+        frozen = [b.apply(Operation("freeze", I1), each) for each in conditions]
         while len(frozen) > 1:
             frozen = [*frozen[2:], b.binary("or", frozen[0], frozen[1])]
         if frozen:
@@ -140,13 +141,12 @@ class Code:
         """A lane that sits the step out keeps its sum. One that has not begun holds -0, the identity."""
         assert pack.form is not None
         b, addition = self.b, pack.form.operation
-        if others := [other for each, other in ((lefts, rights), (rights, lefts)) if _are_ones(each)]:
-            addend = self._gatherer.operand(others[0])
+        operand = self._gatherer.operand
+        if _are_ones(lefts) or _are_ones(rights):
+            addend = operand(rights if _are_ones(lefts) else lefts)
             following = addend if total is None else b.add(total, addend, addition.flags)
         else:
-            following = b.multiply_add(
-                self._gatherer.operand(lefts), self._gatherer.operand(rights), total, addition.flags
-            )
+            following = b.multiply_add(operand(lefts), operand(rights), total, addition.flags)
         if all(factor or not term for factor, term in zip(lefts, pack.terms, strict=True)):
             return following
         kept = total or uniform(following.type, additive_identity(addition.element))
@@ -168,9 +168,8 @@ class Code:
         for position, value in parts:
             b.store(value, b.address(entry, table, number(b.index_type, position)), 1)
         selector = b.resize(self._gatherer.scalar(pick.operands[0]), b.index_type)
-        index = b.binary(
-            "and", b.apply(Operation("freeze", b.index_type), selector), number(b.index_type, length - 1)
-        )
+        frozen = b.apply(Operation("freeze", b.index_type), selector)
+        index = b.binary("and", frozen, number(b.index_type, length - 1))
         return b.load(entry, b.address(entry, table, index), 1)
 
     def _column(self, candidates: dict[int, Lanes], element: Type) -> list[tuple[int, Value]]:
@@ -178,13 +177,9 @@ class Code:
         gatherer, width = self._gatherer, self.b.target.lanes(element)
         scalars = {value: term for value, (term,) in candidates.items() if term and gatherer.is_scalar(term)}
         starts = dict.fromkeys(value - value % width for value in candidates if value not in scalars)
+        in_vectors = {value: lanes[0] for value, lanes in candidates.items() if value not in scalars}
         vectors = {
-            start: gatherer.vector(
-                tuple(
-                    candidates[n][0] if n in candidates and n not in scalars else None
-                    for n in range(start, start + width)
-                )
-            )
+            start: gatherer.vector(tuple(map(in_vectors.get, range(start, start + width))))
             for start in starts
         }
         return [*vectors.items(), *((value, gatherer.scalar(term)) for value, term in scalars.items())]
@@ -206,10 +201,7 @@ def _are_ones(lanes: Lanes) -> bool:
 
 def _copy_of(call: Call, operands: Sequence[Value]) -> Call:
     copy = Call("call", call.type, call.template, operands)
-    copy.callee, copy.attributes, copy.reads, copy.writes = (
-        call.callee,
-        call.attributes,
-        call.reads,
-        call.writes,
-    )
+    copy.callee = call.callee
+    copy.attributes = call.attributes
+    copy.reads, copy.writes = call.reads, call.writes
     return copy

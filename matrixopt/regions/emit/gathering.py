@@ -15,7 +15,7 @@ from matrixopt.regions.emit.reading import Reader, loads_for
 from matrixopt.regions.packing.packs import Lanes, Pack, first_of, is_uniform
 from matrixopt.regions.tracing.memory import Area, Loaded
 
-_LOADED_SHARE = 0.75
+_LOADED_SHARE = 0.75  # of the registers, that may hold vectors which could be loaded again
 _MANY_BROADCASTS = 16  # of computed factors, past which they go through memory
 
 
@@ -34,9 +34,8 @@ class Gatherer:
         self._lanes: dict[Term, Lane] = {}  # where each term was computed
         self._scalars: dict[Term, Value] = {}
         self._vectors: dict[Lanes, Value] = {}
-        self._copies: dict[tuple[Term, int], list[Lanes]] = defaultdict(
-            list
-        )  # gathered, with it in that lane
+        # The vectors gathered so far that have a given term in a given lane.
+        self._copies: dict[tuple[Term, int], list[Lanes]] = defaultdict(list)
         self._fresh: list[Lanes] = []  # those that may have taken just a load
         self._fenced: dict[Value, Value] = {}
         self._bases: dict[Area, Value] = {}
@@ -168,33 +167,31 @@ class Gatherer:
             self._remember(whole, b.apply(term.operation, self._fenced[first], second))
         elif whole not in self._vectors:
             source, lane = (self.scalar(term), 0) if term in self._broadcast_from_memory else self.lane(term)
-            self._remember(
-                whole,
-                b.shuffle(source, None, [lane] * width) if source.type.lanes else b.splat(source, width),
-            )
+            vector = b.shuffle(source, None, [lane] * width) if source.type.lanes else b.splat(source, width)
+            self._remember(whole, vector)
         return self._vectors[whole]
 
     def _gather(self, wanted: Lanes) -> None:
         """Vectors that draw on the same packs are made together, as in a transpose."""
         sources = self._sources(wanted)
         others = self._with_sources[sources] if len(sources) > 2 else []
-        is_ready = [
+        ready = [
             each
             for each in others
             if all(term is None or term in self._lanes or term.literal is not None for term in each)
         ]
-        batch = [each for each in dict.fromkeys([wanted, *is_ready]) if each not in self._vectors]
+        batch = [each for each in dict.fromkeys([wanted, *ready]) if each not in self._vectors]
         element = first_of(wanted).type
-        for each, vector in zip(
-            batch, list(permute(self._b, element, list(map(self._parts, batch)))), strict=True
-        ):
+        vectors = list(permute(self._b, element, [self._parts(each) for each in batch]))
+        for each, vector in zip(batch, vectors, strict=True):
             self._remember(each, vector)
 
     def _parts(self, wanted: Lanes) -> list[Lane | None]:
         parts: dict[int, Lane] = {}
         for load in loads_for(wanted):
             vector = self.reader.vector(load)
-            parts.update((lane, (vector, lane)) for lane, offset in enumerate(load[2]) if offset is not None)
+            _, _, offsets = load
+            parts.update((lane, (vector, lane)) for lane, offset in enumerate(offsets) if offset is not None)
         return [
             None if term is None else parts.get(lane) or self.lane(term) for lane, term in enumerate(wanted)
         ]

@@ -72,11 +72,10 @@ class Reader:
         starts = {offset - lane * size for lane, offset in enumerate(offsets) if offset is not None}
         if len(starts) > 1:
             return None
-        [start], width = (
-            starts,
-            power_of_two(max(n for n, each in enumerate(offsets) if each is not None) + 1),
-        )
-        readable, vector = area.readable_after(self.guards), vector_of(width, type)
+        [start] = starts
+        width = power_of_two(max(n for n, each in enumerate(offsets) if each is not None) + 1)
+        readable = area.readable_after(self.guards)
+        vector = vector_of(width, type)
         if readable.start <= start and start + width * size <= readable.stop:
             return b.fit(b.load(vector, self.pointer(area, start), 1), len(offsets))
         if not b.target.masks(type):
@@ -86,8 +85,11 @@ class Reader:
 
     def _with_neighbours(self, area: Area, type: Type, offsets: Offsets) -> list[_Load]:
         """This load, and those of the same pattern on the next few elements."""
-        (start, pattern), size, width = _relative(offsets), type.bits // 8, self._b.target.lanes(type)
-        planned, readable = self._starts[area, type, pattern], area.readable_after(self.guards)
+        start, pattern = _relative(offsets)
+        size = type.bits // 8
+        width = self._b.target.lanes(type)
+        planned = self._starts[area, type, pattern]
+        readable = area.readable_after(self.guards)
         first = start
         while first - size in planned:
             first -= size
@@ -102,20 +104,17 @@ class Reader:
         return found
 
     def _gather(self, loads: list[_Load]) -> None:
+        """Read them through a view of the area as a matrix, with a column for each lane if strides allow."""
         area, type, pattern = loads[0]
-        size, present = (
-            type.bits // 8,
-            [each for _, _, offsets in loads for each in offsets if each is not None],
-        )
+        size = type.bits // 8
+        low = min(each for _, _, offsets in loads for each in offsets if each is not None)
         first, second = sorted({each for each in pattern if each is not None})[:2]
-        low, rows = min(present), (second - first) // size
+        rows = (second - first) // size
         readable = (area.readable_after(self.guards).stop - low) // size
         if rows == 1 or any((each - first) % (rows * size) for each in pattern if each is not None):
             rows = readable
-        view = replace(
-            View.of(Shape(rows, -(-readable // rows)), type, self.pointer(area, low), 1, rows),
-            readable=readable,
-        )
+        shape = Shape(rows, -(-readable // rows))
+        view = replace(View.of(shape, type, self.pointer(area, low), 1, rows), readable=readable)
         cells = [
             tuple(None if each is None else divmod((each - low) // size, rows)[::-1] for each in offsets)
             for _, _, offsets in loads

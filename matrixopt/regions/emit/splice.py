@@ -68,10 +68,12 @@ class _Variable:
     """Stack memory in which a large matrix enters or leaves the new code. Its accesses keep the shape."""
 
     def __init__(self, setting: Setting, matrix: Value, area: Area) -> None:
-        self._matrix, size = matrix, matrix.type.bits // 8
+        self._matrix = matrix
+        size = matrix.type.bits // 8
         self._shape = setting.shapes.get(matrix, Shape(matrix.type.lanes, 1))
         self._pointer = Alloca("alloca", PTR, f"alloca [{size} x i8], align {CACHE_LINE_BYTES}", [], "matrix")
-        self._pointer.size, entry = size, setting.function.blocks[0]
+        self._pointer.size = size
+        entry = setting.function.blocks[0]
         entry.insert(self._pointer, entry.first)
         assert area.pointer is not None
         area.pointer.replace_with(self._pointer)
@@ -120,7 +122,8 @@ class _Renamer:
 
     def __init__(self, function: Function, original: Block, tail: Block) -> None:
         self._flow, self._tail = Flow(function), tail
-        self._after, pending = {original}, [tail]  # the blocks that can be reached from the tail
+        self._after = {original}  # the blocks that can be reached from the tail without passing the original
+        pending = [tail]
         while pending:
             if (block := pending.pop()) not in self._after:
                 self._after.add(block)
@@ -139,13 +142,10 @@ class _Renamer:
 
         def merge_in(block: Block) -> Value:
             known[block] = phi = Phi(old.type, old.name)
-            for source in (
-                each.block
-                for each, count in block.users.items()
-                if not isinstance(each, Phi)
-                for _ in range(count)
-            ):
-                phi.add_incoming(value_in(source), source)
+            for jump, edges in block.users.items():
+                if not isinstance(jump, Phi):
+                    for _ in range(edges):
+                        phi.add_incoming(value_in(jump.block), jump.block)
             block.insert(phi, block.first)
             return phi
 

@@ -84,10 +84,8 @@ class StoreSchedule:
         for run in runs:
             offsets = range(run.offset, run.offset + len(run.terms) * run.size, run.size)
             is_harmless = run.area not in unchecked and all((run.area, each) not in read for each in offsets)
-            # SROA needs a small variable's stores in order of address.
-            is_harmless &= is_kept_in_memory(run.area, region.setting.policy) or not isinstance(
-                run.area.pointer, Alloca
-            )
+            if isinstance(run.area.pointer, Alloca):  # SROA needs a small one's stores in order of address
+                is_harmless &= is_kept_in_memory(run.area, region.setting.policy)
             makers = [maker[term] for term in run.terms if term in maker]
             if makers and is_harmless and run.condition.literal and not region.interpreter.guards:
                 self._after[packs[max(makers)].first].append(run)
@@ -105,15 +103,12 @@ def store_runs(b: Emitter, gatherer: Gatherer, runs: list[Run]) -> None:
             stores.append((run, gatherer.vector(run.lanes)))
             continue
         for n, term in enumerate(run.terms):
-            stores.append(
-                (
-                    run._replace(offset=run.offset + n * run.size, terms=[term]),
-                    gatherer.scalar(term),
-                )
-            )
+            single = run._replace(offset=run.offset + n * run.size, terms=[term])
+            stores.append((single, gatherer.scalar(term)))
     pointers = [_destination(b, gatherer, run) for run, _ in stores]
     for (run, value), pointer in zip(stores, pointers, strict=True):
-        if count := value.type.lanes and len(run.terms):
+        if value.type.lanes:
+            count = len(run.terms)
             cells = tuple((n, 0) if n < count else None for n in range(value.type.lanes))
             View.of(Shape(count, 1), value.type.element, pointer, 1, count).write(b, [cells], [value])
         else:

@@ -3,10 +3,10 @@
 import heapq
 from collections.abc import Callable, Sequence
 
-from matrixopt.elements.terms import SumOfProducts, Term
+from matrixopt.elements.terms import SumOfProducts
 from matrixopt.regions.packing.packs import Pack
 from matrixopt.regions.tracing.instructions import Guard
-from matrixopt.regions.tracing.memory import Loaded
+from matrixopt.regions.tracing.memory import waited_for
 from matrixopt.target.costs import Costs
 from matrixopt.target.isa import Target
 
@@ -20,7 +20,12 @@ class _Dependences:
         self.packs = packs
         maker = {term: n for n, each in enumerate(packs) for term in each.terms if term}
         self.inputs = [
-            {maker[term] for lanes in each.operands for term in map(_waited_for, lanes) if term in maker}
+            {
+                maker[term]
+                for lanes in each.operands
+                for term in map(waited_for, filter(None, lanes))
+                if term in maker
+            }
             for each in packs
         ]
         self.users: list[list[int]] = [[] for _ in packs]
@@ -41,10 +46,6 @@ class _Dependences:
                 if not waiting[user]:
                     heapq.heappush(ready, (priority(user), user))
         return found
-
-
-def _waited_for(term: Term | None) -> Term | None:
-    return term.operands[0] if isinstance(term, Loaded) and term.operands else term
 
 
 def in_tiles(packs: Sequence[Pack], target: Target) -> list[list[Pack]]:
@@ -73,7 +74,9 @@ def _uses(pack: Pack, others: list[Pack]) -> bool:
 
 def frugal_order(packs: Sequence[Pack], target: Target) -> list[Pack]:
     """The source's, except that work on a tile of sums follows it at once, which frees its registers."""
-    graph, moved, end = _Dependences(packs), dict[int, float](), 0
+    graph = _Dependences(packs)
+    moved: dict[int, float] = {}  # the new position of a pack
+    end = 0
     for tile in in_tiles(packs, target):
         start, end = end, end + len(tile)
         if isinstance(tile[0].first, SumOfProducts):
@@ -85,11 +88,11 @@ def frugal_order(packs: Sequence[Pack], target: Target) -> list[Pack]:
 
 def urgent_order(packs: Sequence[Pack], costs: Costs) -> list[Pack]:
     """Those with the longest chain of work after them go first, which interleaves independent chains."""
-    graph, remaining = _Dependences(packs), [0.0] * len(packs)
+    graph = _Dependences(packs)
+    remaining = [0.0] * len(packs)
     for n in reversed(range(len(packs))):
-        remaining[n] = _latency(packs[n], costs) + max(
-            (remaining[each] for each in graph.users[n]), default=0
-        )
+        longest_after = max((remaining[each] for each in graph.users[n]), default=0)
+        remaining[n] = _latency(packs[n], costs) + longest_after
     return graph.sorted(lambda n: -float("inf") if isinstance(packs[n].first, Guard) else -remaining[n])
 
 

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from matrixopt.elements.terms import (
     COMMUTATIVE,
@@ -20,13 +21,16 @@ from matrixopt.lower.matrix.permute import power_of_two
 from matrixopt.regions.packing.packs import Direction, Form, Lanes, Pack, is_uniform
 from matrixopt.regions.packing.places import find_places
 from matrixopt.regions.packing.steps import factors_by_step
-from matrixopt.regions.tracing.memory import Loaded
+from matrixopt.regions.tracing.memory import Loaded, waited_for
 from matrixopt.regions.tracing.region import Region
 from matrixopt.regions.tracing.sheets import Sheet
 from matrixopt.target.isa import Target
 
 _SCALAR_ONLY = INTEGER_DIVISIONS | {"frem", "llvm.abs"}
 _RIVALS = 4  # operations of one element that are weighed for a lane
+# How alike two operands of neighbouring lanes are: one term is a broadcast, and one source a load or shuffle.
+_SAME_TERM_SCORE = 3
+_SAME_SOURCE_SCORE = 1
 
 
 @dataclass(eq=False)
@@ -55,43 +59,42 @@ class Node:
         return form is not None and (form.multiply is not None or form.operation.opcode in COMMUTATIVE)
 
 
+class _Mate(NamedTuple):
+    """A node for one lane, with its operands in the order that matches the other lanes."""
+
+    node: Node
+    operands: tuple[Term, ...]
+
+
+def _count_uses(region: Region) -> Counter[Term]:
+    """All uses of a term as a factor in sums of products count as one."""
+    uses = Counter(region.outputs)
+    factors: set[Term] = set()
+    for term in region.needed:
+        if isinstance(term, SumOfProducts):
+            factors.update(term.operands)
+        else:
+            uses.update(term.operands)
+    uses.update(factors)
+    return uses
+
+
 class Graph:
     """The operations of a region."""
 
     def __init__(self, region: Region) -> None:
         self.places = find_places(region)
-        uses = Counter(
-            operand
-            for term in region.needed
-            if not isinstance(term, SumOfProducts)
-            for operand in term.operands
-        )
-        uses.update(region.outputs)
-        uses.update(
-            {
-                operand
-                for term in region.needed
-                if isinstance(term, SumOfProducts)
-                for operand in term.operands
-            }
-        )
+        uses = _count_uses(region)
         nodes: dict[Term, Node] = {}
         for term in region.needed:
             if term.operands and not isinstance(term, Loaded):
                 nodes[term] = self._node(term, uses, nodes)
         self.nodes = list(nodes.values())
         for node in self.nodes:
-            sources = {
-                each.operands[0] if isinstance(each, Loaded) and each.operands else each
-                for each in node.operands
-            }
-            for source in (
-                sources.intersection(nodes)
-                if len(sources) > len(nodes)
-                else filter(nodes.__contains__, sources)
-            ):
-                nodes[source].users.append(node)
-                node.inputs += 1
+            for source in set(map(waited_for, node.operands)):
+                if source in nodes:
+                    nodes[source].users.append(node)
+                    node.inputs += 1
         self.elements: dict[Sheet, list[int]] = defaultdict(list)  # those that are computed
         for sheet, element in dict.fromkeys((each.sheet, each.element) for each in self.nodes):
             if sheet:
@@ -109,9 +112,8 @@ class Graph:
                 if isinstance(product, Apply) and opcode_of(product) == "fmul" and uses[product] == 1:
                     del nodes[product]
                     is_first = position == 0 and opcode_of(term) == "fsub"
-                    node = Node(
-                        term, Form(term.operation, product.operation, is_first), (*product.operands, other)
-                    )
+                    form = Form(term.operation, product.operation, is_first)
+                    node = Node(term, form, (*product.operands, other))
                     break
         if term in self.places and term.operation.opcode not in _SCALAR_ONLY:
             node.sheet, node.element = self.places[term]
@@ -129,9 +131,8 @@ class _Packer:
         self._packs: list[Pack] = []
         self._waiting = {node: node.inputs for node in graph.nodes}
         self._queue: list[tuple[int, Node]] = []
-        self._ready: dict[Hashable, dict[int, list[Node]]] = defaultdict(
-            dict
-        )  # by line, and by position in it
+        # The nodes that wait for nothing, by line and by position in it.
+        self._ready: dict[Hashable, dict[int, list[Node]]] = defaultdict(dict)
         self._spots: dict[Node, tuple[Hashable, int]] = {}
         self._vector_of: dict[Term, int] = {}  # the number of its pack, for a term in a vector
         self._gathered: set[Lanes] = set()
@@ -172,7 +173,7 @@ class _Packer:
         done: list[Node] = []
         if leader.sheet and leader in self._spots:
             width = self._target.lanes(leader.sheet.element)
-            chunks: dict[int, dict[int, tuple[Node, tuple[Term, ...]]]] = defaultdict(dict)
+            chunks: dict[int, dict[int, _Mate]] = defaultdict(dict)
             for position, mate in sorted(self._mates(leader).items()):
                 chunks[position // width][position % width] = mate
             for chunk in chunks.values():
@@ -194,24 +195,28 @@ class _Packer:
                 if not self._waiting[user]:
                     self._make_ready(user)
 
-    def _mates(self, leader: Node) -> dict[int, tuple[Node, tuple[Term, ...]]]:
+    def _mates(self, leader: Node) -> dict[int, _Mate]:
         """For each position of its line, the operation most like it, with operands in the matching order."""
         key, own = self._spots[leader]
-        mates, model = {own: (leader, leader.operands)}, leader.operands
+        is_sum = isinstance(leader.term, SumOfProducts)
+        mates = {own: _Mate(leader, leader.operands)}
+        model = leader.operands
         for position, nodes in self._ready[key].items():
             if position == own or not nodes:
                 continue
-            if isinstance(leader.term, SumOfProducts):
-                mates[position] = nodes[0], ()
+            if is_sum:
+                mates[position] = _Mate(nodes[0], ())
                 continue
-            choices = [(node, node.operands) for node in nodes[:_RIVALS]]
+            choices = [_Mate(node, node.operands) for node in nodes[:_RIVALS]]
             if leader.commutes:
-                choices += [(node, (second, first, *rest)) for node, (first, second, *rest) in choices]
-            mates[position] = max(choices, key=lambda choice: self._likeness(choice[1], model))
-            model = mates[position][1]
+                choices += [_Mate(node, (second, first, *rest)) for node, (first, second, *rest) in choices]
+            mates[position] = max(choices, key=lambda choice: self._likeness(choice.operands, model))
+            model = mates[position].operands
+        if is_sum:
+            return mates
         # Where most share an operand, the rest are at another step of the algorithm.
-        for n, operand in enumerate(() if isinstance(leader.term, SumOfProducts) else leader.operands):
-            sharing = {position: mate for position, mate in mates.items() if mate[1][n] is operand}
+        for n, operand in enumerate(leader.operands):
+            sharing = {position: mate for position, mate in mates.items() if mate.operands[n] is operand}
             if operand.literal is None and len(sharing) > max(1, len(mates) // 2):
                 mates = sharing
         return mates
@@ -220,9 +225,9 @@ class _Packer:
         score = 0
         for first, second in zip(operands, others, strict=True):
             if first is second:
-                score += 3
+                score += _SAME_TERM_SCORE
             elif (source := self._source(first)) is not None and source == self._source(second):
-                score += 1
+                score += _SAME_SOURCE_SCORE
         return score
 
     def _source(self, term: Term) -> Hashable:
@@ -235,19 +240,23 @@ class _Packer:
             return None if term.lane is None else term.value
         return self._vector_of.get(term)
 
-    def _try_vector(self, chunk: dict[int, tuple[Node, tuple[Term, ...]]]) -> bool:
+    def _try_vector(self, chunk: dict[int, _Mate]) -> bool:
         """Add a pack of these lanes, unless gathering its operands would cost more than it saves."""
         lanes = [chunk.get(n) for n in range(power_of_two(max(chunk) + 1))]
-        terms, (first, _) = tuple(each and each[0].term for each in lanes), chunk[max(chunk)]
-        if isinstance(first.term, SumOfProducts):
+        terms = tuple(each.node.term if each else None for each in lanes)
+        sample = chunk[max(chunk)].node
+        if isinstance(sample.term, SumOfProducts):
             operands = factors_by_step(terms)
         else:
-            operands = [tuple(each and each[1][n] for each in lanes) for n in range(len(first.operands))]
+            operands = [
+                tuple(each.operands[n] if each else None for each in lanes)
+                for n in range(len(sample.operands))
+            ]
             fresh = [each for each in operands if each not in self._gathered and not is_uniform(each)]
             insertions = sum(self._source(term) is None for each in fresh for term in set(each) if term)
-            if insertions >= len(chunk) * (len(operands) // 2 if isinstance(first.term, Pick) else 1):
+            if insertions >= len(chunk) * (len(operands) // 2 if isinstance(sample.term, Pick) else 1):
                 return False
             self._gathered.update(fresh)
         self._vector_of.update((each, len(self._packs)) for each in terms if each)
-        self._packs.append(Pack(terms, first.form, tuple(operands), first.sheet))
+        self._packs.append(Pack(terms, sample.form, tuple(operands), sample.sheet))
         return True

@@ -48,13 +48,12 @@ def _infer_rows(places: dict[Term, Place]) -> None:
             )
             pairs[sheet].update(((index, each), None) for each in sources if each != index)
     for sheet, indices in touched.items():
-        sheet.origin, size = min(indices), max(indices) - min(indices) + 1
+        sheet.origin = min(indices)
+        size = max(indices) - min(indices) + 1
         if sample := list(pairs[sheet])[:: 1 + len(pairs[sheet]) // _SAMPLE]:
-            origins = {
-                sheet.origin,
-                min(index for index, _ in pairs[sheet]),
-                *([0] if sheet.origin > 0 else []),
-            }
+            origins = {sheet.origin, min(index for index, _ in pairs[sheet])}
+            if sheet.origin > 0:
+                origins.add(0)
             choices = (
                 (rows, origin)
                 for rows in range(2, min(size // 2 + 2, _MOST_ROWS + 1))

@@ -19,9 +19,8 @@ def factors_by_step(sums: Sequence[Term | None]) -> list[Lanes]:
             for n, each in zip(turns, sums, strict=True)
         ]
         if None in pairs:
-            pairs = _with_zero_terms(
-                sums, pairs, {own[n] for n, own in zip(turns, steps, strict=True) if n is not None}
-            )
+            ks = {own[n] for n, own in zip(turns, steps, strict=True) if n is not None}
+            pairs = _with_zero_terms(sums, pairs, ks)
         found += (tuple(pair[side] if pair else None for pair in pairs) for side in (0, 1))
     return found
 
@@ -33,7 +32,8 @@ def _with_zero_terms(
     broadcasts = [{pair[side] for pair in pairs if pair} for side in (0, 1)]
     if len(ks) > 1:
         return pairs
-    [k], filled = ks, list(pairs)
+    [k] = ks
+    filled = list(pairs)
     for lane, each in enumerate(sums):
         if isinstance(each, SumOfProducts) and pairs[lane] is None:
             if each.lines is None or k >= len(each.lines[0]):
@@ -53,7 +53,8 @@ def _line_up(steps: tuple[_Steps, ...]) -> list[tuple[int | None, ...]]:
     Lanes go together if their next terms have the same k, or else lie on one diagonal, as those of an
     identity do. Either way, one factor is a broadcast or is in order in memory.
     """
-    done, found = [0] * len(steps), []
+    done = [0] * len(steps)  # the terms that each lane has added
+    found = []
     while waiting := {lane: own[done[lane]] for lane, own in enumerate(steps) if done[lane] < len(own)}:
         first = min(waiting, key=waiting.__getitem__)
         same_k = [lane for lane, k in waiting.items() if k == waiting[first]]

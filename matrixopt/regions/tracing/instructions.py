@@ -21,6 +21,7 @@ from matrixopt.regions.tracing.sheets import Place, Sheet
 
 _MOST_TERMS = 40_000
 _DEEPEST_CALL = 3
+_DEEPEST_OVERLAP_TEST = 64  # operations from its outcome back to the pointers
 _FAR_APART = 1 << 32  # bytes between the stand-ins for two pointers
 
 
@@ -86,7 +87,9 @@ class RegionInterpreter(Interpreter):
         outcome = self._if_apart(condition, {})
         return None if outcome is None else bool(outcome)
 
-    def _if_apart(self, term: Term, stand_ins: dict[Term, int], depth: int = 64) -> float | None:
+    def _if_apart(
+        self, term: Term, stand_ins: dict[Term, int], depth: int = _DEEPEST_OVERLAP_TEST
+    ) -> float | None:
         if term in self._loaded_pointers or (isinstance(term, Known) and term.value.type is PTR):
             return stand_ins.setdefault(term, (len(stand_ins) + 1) * _FAR_APART)
         if not isinstance(term, Apply) or term.operation.predicate in ("eq", "ne") or not depth:
@@ -131,8 +134,10 @@ class RegionInterpreter(Interpreter):
 
     def _fact_at(self, area: Area, offset: int) -> Term | None:
         if area not in self._facts:
-            is_plain = area.pointer is not None and area.displacement.literal == 0
-            self._facts[area] = self._setting.facts.in_memory(area.pointer, self._start) if is_plain else {}  # type: ignore[arg-type]
+            if area.pointer is not None and area.displacement.literal == 0:
+                self._facts[area] = self._setting.facts.in_memory(area.pointer, self._start)
+            else:
+                self._facts[area] = {}
         return self._facts[area].get(offset)
 
     def _result(self, instruction: Instruction, condition: Term) -> Elements:
@@ -145,19 +150,15 @@ class RegionInterpreter(Interpreter):
         return results
 
     def _place(self, instruction: Instruction, results: Elements) -> None:
+        """Give each element of the result a place on a sheet, unless it has one."""
         shape = (
             instruction.shape if isinstance(instruction, Multiply) else self._setting.shapes.get(instruction)
         )
-        type = instruction.type
         if isinstance(instruction, Insert):
             # LLVM's own vectors are filled at constant lanes, and have lengths that are powers of two.
-            if ops.has_runtime_index(instruction) or (
-                shape and not ops.is_uniform(next(iter(instruction.users), instruction))
-            ):
-                sheet = self._sheets.setdefault(type, Sheet(results[0].type))
-                lane = self.scalar(instruction.operands[2]).literal
-                for n in range(len(results)) if lane is None else [int(lane) % len(results)]:
-                    self.places.setdefault(results[n], Place(sheet, n))
+            first_user = next(iter(instruction.users), instruction)
+            if ops.has_runtime_index(instruction) or (shape and not ops.is_uniform(first_user)):
+                self._place_inserted(instruction, results)
             return
         if shape is None:
             return
@@ -168,6 +169,13 @@ class RegionInterpreter(Interpreter):
         sheet = self._sheets[instruction] = next(filter(None, inherited), Sheet(results[0].type, rows))
         for n, term in enumerate(results):
             self.places.setdefault(term, Place(sheet, n))
+
+    def _place_inserted(self, insert: Insert, results: Elements) -> None:
+        sheet = self._sheets.setdefault(insert.type, Sheet(results[0].type))
+        lane = self.scalar(insert.operands[2]).literal
+        changed = range(len(results)) if lane is None else [int(lane) % len(results)]
+        for n in changed:
+            self.places.setdefault(results[n], Place(sheet, n))
 
     def note_merge(self, value: Value, elements: Elements) -> None:
         """The elements of a phi, which may be new selects."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from matrixopt.analysis.aliasing import dereferenceable_bytes
 from matrixopt.elements.choices import ChoosingTerms
+from matrixopt.elements.folding import as_signed
 from matrixopt.elements.linear import Linear, Linearizer
 from matrixopt.elements.terms import Known, ObstacleError, Term, Variance, opcode_of
 from matrixopt.ir.module import Module
@@ -77,6 +78,11 @@ class Loaded(Term):
     offset: int
 
 
+def waited_for(term: Term) -> Term:
+    """What must be computed before the term can be used: a load's guard, or else the term itself."""
+    return term.operands[0] if isinstance(term, Loaded) and term.operands else term
+
+
 class Memory:
     def __init__(
         self,
@@ -123,18 +129,19 @@ class Memory:
             self._by_form[base] = self.new_area(pointer, self.linearizer.as_term(rest, address.type))
         if not chosen:
             return self._by_form[base], None, {0: form.constant}
-        half = 1 << address.type.bits - 1
-        offsets = {
-            value: (form.constant + sum(cases.values[value] * factor for cases, _, factor in chosen) + half)
-            % (2 * half)
-            - half
-            for value in chosen[0][0].values
-        }
-        return self._by_form[base], chosen[0][0].selector, offsets
+        (selector, values), _, _ = chosen[0]
+        bits = address.type.bits
+        offsets = {}
+        for value in values:
+            offset = form.constant + sum(cases.values[value] * factor for cases, _, factor in chosen)
+            offsets[value] = as_signed(offset % (1 << bits), bits)
+        return self._by_form[base], selector, offsets
 
     def read(self, address: Term, type: Type, count: int, condition: Term) -> list[Term]:
-        (area, selector, starts), size = self.locate(address), type.bits // 8
-        steps, area.last_read = range(0, count * size, size), next(self._clock)
+        area, selector, starts = self.locate(address)
+        area.last_read = next(self._clock)
+        size = type.bits // 8
+        steps = range(0, count * size, size)
         if selector is None:
             self._note_access(area, starts[0], count * size, condition)
             return [self.element(area, starts[0] + step, type, condition) for step in steps]
@@ -146,7 +153,9 @@ class Memory:
 
     def write(self, address: Term, values: list[Term], condition: Term) -> None:
         area, selector, starts = self.locate(address)
-        terms, size, area.last_write = self._terms, values[0].type.bits // 8, next(self._clock)
+        terms = self._terms
+        size = values[0].type.bits // 8
+        area.last_write = next(self._clock)
         area.first_write = area.first_write or area.last_write
         if selector is None:
             self._note_access(area, starts[0], len(values) * size, condition)
@@ -157,11 +166,13 @@ class Memory:
                     self.set_element(area, start + n * size, value, is_made)
 
     def mark_lifetime(self, marker: Call, address: Term, condition: Term) -> None:
-        area, is_sure = self.locate(address)[0], condition is self._terms.true
+        area, _, _ = self.locate(address)
+        is_sure = condition is self._terms.true
         if ".start" not in marker.callee:
             area.is_dead |= is_sure or (area.birth is not None and area.birth[1] is condition)
             return
-        area.birth, area.is_dead = (marker, condition), False
+        area.birth = marker, condition
+        area.is_dead = False
         if is_sure:
             area.writes.clear()
             area.is_undefined = True
@@ -214,9 +225,8 @@ class Memory:
             return value
         if isinstance(value, Loaded):
             area, offset = value.area, value.offset
-            return area.loads.setdefault(
-                (offset, type), self._terms.add(Loaded(type, (), value.variance, area, offset))
-            )
+            load = self._terms.add(Loaded(type, (), value.variance, area, offset))
+            return area.loads.setdefault((offset, type), load)
         return self._terms.apply(Operation("bitcast", type), value)
 
     def _claim(self, area: Area, offset: int, type: Type) -> None:

@@ -21,7 +21,9 @@ from matrixopt.syntax import split_operand
 
 _MOST_STEPS = 400_000  # instructions to run in one region
 _MOST_OUTER_TRIPS = 64  # of a loop round others; a longer one is over items, not over rows or columns
-_MANY_TERMS, _LARGE_SPAN = 10_000, 1500  # the second in elements
+# A nest is given up early once it has made this many terms, if it writes across this many elements.
+_MANY_TERMS = 10_000
+_LARGE_SPAN = 1500
 _MOST_TRIPS = 4096
 _COMMON_EXIT_EDGES = 3  # into a block that is the way out after many tests
 _LOOK_BACK = 6  # operations from a branch to its comparison
@@ -76,7 +78,8 @@ class Path(Walk):
         self, start: Instruction, stops: Container[Instruction], may_unroll: Callable[[Loop], bool]
     ) -> None:
         """Run up to `end`. After an `ObstacleError` the trace has gone past it, and must be made again."""
-        self._may_unroll, first = may_unroll, start
+        self._may_unroll = may_unroll
+        first = start
         while True:
             block = first.block
             body = self._structure.body(block)
@@ -91,12 +94,15 @@ class Path(Walk):
             self._branch(block, self._base)
             first = self._run_until_paths_meet(start.block)
 
+    def _possible_targets(self, block: Block) -> dict[Block, Term]:
+        """The successors that may be taken, each with its condition."""
+        targets = self._targets(block.terminator)
+        return {target: is_taken for target, is_taken in targets.items() if is_taken.literal != 0}
+
     def _may_go_on(self, start: Block, block: Block) -> bool:
         if block.terminator.opcode not in ("br", "switch"):
             return False
-        staying = {
-            target: taken for target, taken in self._targets(block.terminator).items() if taken.literal != 0
-        }
+        staying = self._possible_targets(block)
         if len(staying) > 1 and not self._is_callee:
             condition = next(iter(staying.values()))
             if any(self._gives_up(block, *each) for each in staying.items()):
@@ -165,8 +171,10 @@ class Path(Walk):
             raise ObstacleError(f"it calls {call.callee} with other types than it has")
         for argument, operand in zip(callee.arguments, call.operands, strict=True):
             interpreter.values[argument] = interpreter.elements(operand, argument.type)
-        path = Path(self._setting, interpreter, structure := Structure(callee), is_callee=True)
-        path._base, entry = condition, callee.blocks[0]
+        structure = Structure(callee)
+        path = Path(self._setting, interpreter, structure, is_callee=True)
+        path._base = condition
+        entry = callee.blocks[0]
         with interpreter.at_call(call):
             path.run(next(iter(structure.body(entry)), entry.terminator), (), lambda _: True)
         if path.end is None or path.end.opcode != "ret":
@@ -176,9 +184,7 @@ class Path(Walk):
     def _branch(self, block: Block, condition: Term) -> None:
         terms, interpreter = self.terms, self._interpreter
         interpreter.executed.append((block.terminator, condition))
-        targets = {
-            target: taken for target, taken in self._targets(block.terminator).items() if taken.literal != 0
-        }
+        targets = self._possible_targets(block)
         for target, is_taken in list(targets.items()):
             if len(targets) > 1 and self._gives_up(block, target, is_taken):
                 interpreter.add_guard(terms.both(condition, is_taken))
@@ -187,10 +193,8 @@ class Path(Walk):
         for target, is_taken in targets.items():
             if len(targets) > 1:
                 self._require_short_cut(target, is_taken)
-            edge = self._follow(
-                block, target, condition if len(targets) == 1 else terms.both(condition, is_taken)
-            )
-            self._carry_results(edge, target)
+            taken_on = condition if len(targets) == 1 else terms.both(condition, is_taken)
+            self._carry_results(self._follow(block, target, taken_on), target)
 
     def _require_short_cut(self, target: Block, is_taken: Term) -> None:
         """A branch at run time may leave a loop only to end a search."""
@@ -245,9 +249,8 @@ class Path(Walk):
             if loop.header not in self._edges:
                 self._running.pop()
                 return
-            if len(self._interpreter.executed) > _MOST_STEPS or (
-                len(self._running) == 1 and has_inner_loops and self._is_hopeless()
-            ):
+            is_outermost = has_inner_loops and len(self._running) == 1
+            if len(self._interpreter.executed) > _MOST_STEPS or (is_outermost and self._is_hopeless()):
                 break
         raise ObstacleError("its loops are too long to unroll")
 

@@ -128,7 +128,8 @@ class Region:
     @cached_property
     def stores(self) -> dict[Area, dict[int, Write]]:
         """What must be in memory when it ends."""
-        memory, true, found = self.interpreter.memory, self.terms.true, {}
+        memory, true = self.interpreter.memory, self.terms.true
+        found = {}
         for area in sorted(memory.areas, key=lambda each: each.first_write):
             if area.is_dead or (self.end.opcode == "ret" and _is_in_frame(area.pointer)):
                 continue
@@ -150,7 +151,8 @@ class Region:
     @cached_property
     def may_overlap(self) -> list[tuple[Area, Area]]:
         """Pairs of which one at least is written, each in the order in which they were first accessed."""
-        analysis, imported = aliasing.Aliasing(self.setting.function), self.interpreter.imports.values()
+        analysis = aliasing.Aliasing(self.setting.function)
+        imported = self.interpreter.imports.values()
         areas = [each for each in self.interpreter.memory.areas if each.sizes and each not in imported]
 
         def bytes_of(area: Area) -> aliasing.Region:
@@ -160,7 +162,7 @@ class Region:
                 base, (offset or 0) + area.extent.start if is_fixed else None, len(area.extent)
             )
 
-        regions = {each: bytes_of(each) for each in areas if not self._is_callees(each.pointer)}
+        regions = {each: bytes_of(each) for each in areas if not self._is_callee_variable(each.pointer)}
         pairs = [pair for pair in combinations(regions, 2) if pair[0].first_write or pair[1].first_write]
         return [pair for pair in pairs if analysis.may_overlap(regions[pair[0]], regions[pair[1]])]
 
@@ -179,7 +181,7 @@ class Region:
         """For each area that is touched, those that its address is made of."""
         return {area: needed_for([area.displacement]) for area in self.interpreter.memory.areas if area.sizes}
 
-    def _is_callees(self, value: Value | None) -> bool:
+    def _is_callee_variable(self, value: Value | None) -> bool:
         """It is a variable of a function that the region calls."""
         return isinstance(value, Alloca) and not self._flow.reaches(value.block)
 
@@ -223,7 +225,7 @@ class Region:
         for term in self.needed:
             if isinstance(term, Loaded):
                 term.operands = self._guard_for(term)
-            elif isinstance(term, Known) and self._is_callees(term.value):
+            elif isinstance(term, Known) and self._is_callee_variable(term.value):
                 raise ObstacleError("the address of a callee's variable outlives it")
         if not all(_is_known_early(each) for terms in self.address_terms.values() for each in terms):
             raise ObstacleError("an address depends on its own results")
