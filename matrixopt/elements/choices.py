@@ -17,6 +17,9 @@ _MOST_SELECTED = 3  # candidates; more go through a table
 _SELECTOR_LIMIT = 1024  # its values index a table
 
 
+_Table = tuple[tuple[int, Term | None], ...]  # the candidate for each value of a selector
+
+
 class Cases(NamedTuple):
     selector: Term
     values: Mapping[int, int]  # by the value of the selector
@@ -29,7 +32,7 @@ class ChoosingTerms(Terms):
         super().__init__(index_type, most_terms)
         self._cases: dict[Term, Cases] = {}
         self._possible: dict[Term, list[int]] = {}  # the values of each selector
-        self._picks: dict[tuple[Term, tuple[tuple[int, Term], ...]], Term] = {}
+        self._picks: dict[tuple[Term, _Table], Term] = {}
 
     def cases(self, term: Term) -> Cases | None:
         if (known := self._cases.get(term)) is None:
@@ -61,9 +64,8 @@ class ChoosingTerms(Terms):
         if len({each for _, each in table}) == 1:
             return table[0][1]
         if (selector, table) not in self._picks:
-            self._picks[selector, table] = self._by_earlier_picks(selector, dict(table)) or self._new_pick(
-                selector, table
-            )
+            as_select = self._by_earlier_picks(selector, dict(table))
+            self._picks[selector, table] = as_select or self._new_pick(selector, table)
         return self._picks[selector, table]
 
     def _new_pick(self, selector: Term, table: tuple[tuple[int, Term], ...]) -> Term:
@@ -87,7 +89,7 @@ class ChoosingTerms(Terms):
         for side in selector.operands[1:]:
             if cases := self.cases(side):
                 table = tuple((each, candidates.get(value)) for each, value in cases.values.items())
-                sides.append(self._picks.get((cases.selector, table)))  # type: ignore[arg-type]
+                sides.append(self._picks.get((cases.selector, table)))
             else:
                 sides.append(candidates.get(int(side.literal or 0)))
         if_true, if_false = sides
@@ -118,9 +120,9 @@ class ChoosingTerms(Terms):
         return result
 
     def _are_opposite(self, first: Term, second: Term) -> bool:
-        return super()._are_opposite(first, second) or (
-            first in self._cases and self.negation(first) is second
-        )
+        if super()._are_opposite(first, second):
+            return True
+        return first in self._cases and self.negation(first) is second
 
     def _agree(self, first: Term, second: Term, selector: Term, value: int) -> bool:
         return self._given(first, selector, value) is self._given(second, selector, value)
@@ -160,7 +162,8 @@ class ChoosingTerms(Terms):
             return None
         if any(cases is None and each.literal is None for cases, each in zip(known, operands, strict=True)):
             return None
-        [selector], values = selectors, {}
+        [selector] = selectors
+        values = {}
         for value in self._possible[selector]:
             literals = [
                 cases.values[value] if cases else each.literal or 0

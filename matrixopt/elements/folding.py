@@ -11,9 +11,11 @@ from matrixopt.ir.types import Type
 
 Literal = int | float
 
+_LONGEST_SHIFT = 128  # past any element's width, so that a huge count makes no huge number
+
 _ON_UNSIGNED: dict[str, Callable[..., int]] = {
     **UNSIGNED_FOLDS,
-    "shl": lambda value, bits: value << min(bits, 128),
+    "shl": lambda value, bits: value << min(bits, _LONGEST_SHIFT),
     "udiv": lambda value, divisor: value // max(divisor, 1),
     "urem": lambda value, divisor: value % max(divisor, 1),
     "llvm.umax": max,
@@ -51,7 +53,8 @@ _NORMAL_FLOATS = 2.0**-126, 2.0**127
 
 
 def as_signed(value: int, bits: int) -> int:
-    return value - (value >> bits - 1 << bits)
+    sign_bit = value >> (bits - 1)
+    return value - (sign_bit << bits)
 
 
 def fold(operation: Operation, source: Type, literals: Sequence[Literal]) -> Literal | None:

@@ -13,8 +13,8 @@ from matrixopt.elements.terms import (
     Term,
     Terms,
     Variance,
-    opcode_of,
     signed_literal,
+    split_offset,
     unsigned_literal,
 )
 from matrixopt.elements.zeros import Zeros
@@ -43,6 +43,8 @@ from matrixopt.policy import Policy
 from matrixopt.syntax import word_set
 
 Elements = list[Term]  # the flat lanes of a value; one, for a scalar
+
+LONGEST_ELEMENT = 8  # bytes
 
 # The C library's functions that touch no memory but errno, by what they may set it to.
 SETS_EDOM = word_set("sin cos tan asin acos acosh atan tanh asinh cbrt fmod")
@@ -168,7 +170,8 @@ class Interpreter(ABC):
         return self._operations.setdefault(instruction, operation)
 
     def _product(self, product: Multiply) -> Elements:
-        (rows, columns), depth, type = product.shape, product.depth, self.terms.type_of(product)
+        rows, columns = product.shape
+        depth, type = product.depth, self.terms.type_of(product)
         left, right = self.elements(product.left), self.elements(product.right)
         flags = self.policy.float_flags(product.type, product.flags)
         addition = Operation("fadd" if type.is_float else "add", type, flags)
@@ -195,15 +198,17 @@ class Interpreter(ABC):
         return total
 
     def _subscript(self, access: Extract | Insert) -> Elements:
-        elements, [index] = self.elements(access.operands[0]), self.elements(access.operands[-1])
-        new = self.elements(access.operands[1]) if isinstance(access, Insert) else None
-        if (lane := unsigned_literal(index)) is None:
-            return (
-                self._insert_anywhere(elements, index, *new) if new else [self._extract_any(elements, index)]
-            )
-        if lane >= len(elements):  # which gives poison
-            return elements if new else elements[:1]
-        return [*elements[:lane], *new, *elements[lane + 1 :]] if new else [elements[lane]]
+        elements = self.elements(access.operands[0])
+        [index] = self.elements(access.operands[-1])
+        lane = unsigned_literal(index)  # past the end it gives poison, for which any value will do
+        if isinstance(access, Extract):
+            if lane is None:
+                return [self._extract_any(elements, index)]
+            return [elements[lane if lane < len(elements) else 0]]
+        [new] = self.elements(access.operands[1])
+        if lane is None:
+            return self._insert_anywhere(elements, index, new)
+        return [*elements[:lane], new, *elements[lane + 1 :]] if lane < len(elements) else elements
 
     def _insert_anywhere(self, elements: Elements, index: Term, new: Term) -> Elements:
         results = list(elements)
@@ -219,7 +224,8 @@ class Interpreter(ABC):
 
     def _choices(self, index: Term, lanes: int) -> dict[int, Term]:
         """Each lane that a run-time index may name, with the condition on which it does."""
-        terms, named = self.terms, range(min(lanes, 1 << index.type.bits))
+        terms = self.terms
+        named = range(min(lanes, 1 << index.type.bits))
         return {lane: terms.compare("eq", index, terms.integer(index.type, lane)) for lane in named}
 
     def _addresses(self, address: Address, offset: int, scales: dict[int, int]) -> Elements:
@@ -231,7 +237,8 @@ class Interpreter(ABC):
         ]
         lanes = max(each.type.lanes for each in address.operands)
         address.type = vector_of(lanes, PTR) if lanes else PTR
-        bases, results = self.elements(base), []
+        bases = self.elements(base)
+        results = []
         for lane in range(lanes or 1):
             total, bytes = bases[lane % len(bases)], offset
             for elements, scale in indices:
@@ -245,16 +252,16 @@ class Interpreter(ABC):
         return results
 
     def _access(self, access: Load | Store, condition: Term) -> Elements:
-        terms, [start] = self.terms, self.elements(access.pointer)
+        terms = self.terms
+        [start] = self.elements(access.pointer)
         type = terms.type_of(access.value if isinstance(access, Store) else access)
         if access.volatile or type is I1:
             raise ObstacleError("it has a volatile or bit-packed access")
-        rows, addresses = access.accessed_type.lanes or 1, [start]
+        rows = access.accessed_type.lanes or 1
+        addresses = [start]  # of the columns, or of the whole if it is dense
         if access.shape and access.stride and not access.is_dense:
-            rows, stride = (
-                access.shape.rows,
-                terms.resize(self.scalar(access.stride), terms.index_type, "zext"),
-            )
+            rows = access.shape.rows
+            stride = terms.resize(self.scalar(access.stride), terms.index_type, "zext")
             for column in range(1, access.shape.columns):
                 distance = terms.binary("mul", stride, terms.index(column * type.bits // 8))
                 addresses.append(terms.binary("add", start, distance))
@@ -266,16 +273,13 @@ class Interpreter(ABC):
 
     def _load(self, address: Term, type: Type, count: int, condition: Term) -> Elements:
         """From a constant table if it can be, or else from memory."""
-        base, start = address, 0
-        if opcode_of(address) == "add" and (offset := signed_literal(address.operands[1])) is not None:
-            base, start = address.operands[0], offset
+        base, start = split_offset(address)
         if isinstance(base, Known) and isinstance(base.value, Constant):
             name, size = base.value.text, type.bits // 8
             if name not in self._tables:
                 self._tables[name] = constant_elements(self.module, name)
-            found = (
-                [self._tables[name].get(start + n * size) for n in range(count)] if self._tables[name] else []
-            )
+            table = self._tables[name]
+            found = [table.get(start + n * size) for n in range(count)] if table else []
             if found and all(each and each.type is type for each in found):
                 return [self.terms.known(each) for each in found if each]
         return self._read(address, type, count, condition)
@@ -298,14 +302,10 @@ class Interpreter(ABC):
     def _copy(self, call: Call, condition: Term) -> None:
         target, source, length, is_volatile = call.operands
         type = self._copied_element
-        size, total = type.bits // 8, unsigned_literal(self.scalar(length))
-        if (
-            total is None
-            or total % size
-            or total > self.longest_copy
-            or integer_value(is_volatile)
-            or size > 8
-        ):
+        size = type.bits // 8
+        total = unsigned_literal(self.scalar(length))
+        is_plain = size <= LONGEST_ELEMENT and not integer_value(is_volatile)
+        if not is_plain or total is None or total % size or total > self.longest_copy:
             raise ObstacleError("it copies or fills memory that is not a few whole elements")
         if source.type is PTR:
             values = self._load(self.scalar(source), type, total // size, condition)
@@ -317,25 +317,28 @@ class Interpreter(ABC):
 
     def _masked_access(self, call: Call, condition: Term) -> Elements:
         """As LLVM's vectoriser makes them, with a mask that is known once its loop is unrolled."""
-        terms, data = self.terms, call.operands[-1 if call.type.lanes else 0]
+        terms = self.terms
+        is_load = bool(call.type.lanes)
+        data = call.operands[-1 if is_load else 0]  # a load's pass-through, or the value to store
         pointer = next(each for each in call.operands if each.type.is_pointer and each is not data)
         mask = self.elements(next(each for each in call.operands if each.type.element is I1))
         if any(each.literal is None for each in mask) or data.type.element is I1:
             raise ObstacleError("it has a masked access")
-        values, pointers, type = list(self.elements(data)), self.elements(pointer), terms.type_of(data)
+        values = list(self.elements(data))
+        pointers = self.elements(pointer)
+        type = terms.type_of(data)
+        size = type.bits // 8
         for lane in (n for n, each in enumerate(mask) if each.literal):
-            address = (
-                pointers[lane] if pointer.type.lanes else terms.offset(pointers[0], lane * type.bits // 8)
-            )
-            if call.type.lanes:
+            address = pointers[lane] if pointer.type.lanes else terms.offset(pointers[0], lane * size)
+            if is_load:
                 [values[lane]] = self._load(address, type, 1, condition)
             else:
                 self._write(address, [values[lane]], condition)
-        return values if call.type.lanes else []
+        return values if is_load else []
 
     def _reduction(self, call: Call) -> Term:
         """In order, which is always allowed."""
-        name = call.callee.split(".")[3]
+        name = call.callee.removeprefix("@llvm.vector.reduce.").split(".")[0]
         opcode = name if name in ops.BINARY else f"llvm.{name}"
         if opcode not in ops.BINARY | ops.LANEWISE_INTRINSICS:
             raise ObstacleError(f"it calls {call.callee}")
@@ -344,24 +347,20 @@ class Interpreter(ABC):
             total = self.terms.binary(opcode, total, each)
         return total
 
+    def _is_library_call(self, call: Call) -> bool:
+        """It takes floats, and its name may be trusted to mean the C library's function."""
+        is_builtin = self._may_call_library and "nobuiltin" not in call.attributes
+        takes_floats = all(each.type.is_float for each in call.operands)
+        return is_builtin and takes_floats and not self.module.defines(call.callee)
+
     def _scalar_call(self, call: Call, condition: Term) -> Term:
         """A function of numbers that touches no memory, or only errno. It is called once for each lane."""
         terms, name = self.terms, library_name(call)
-        is_library = self._may_call_library and "nobuiltin" not in call.attributes
-        is_library &= not self.module.defines(call.callee) and all(
-            each.type.is_float for each in call.operands
-        )
+        is_library = self._is_library_call(call)
         sets_errno = is_library and name in _SETS_ERRNO
         is_pure = not call.reads and not call.writes and not call.may_not_return
-        takes_numbers = call.type.bits and all(
-            each.type.bits and not each.type.lanes for each in call.operands
-        )
-        if (
-            not (is_pure or sets_errno)
-            or not takes_numbers
-            or call.type.lanes
-            or "convergent" in call.attributes
-        ):
+        is_on_numbers = all(each.type.bits and not each.type.lanes for each in (call, *call.operands))
+        if not (is_pure or sets_errno) or not is_on_numbers or "convergent" in call.attributes:
             raise ObstacleError(f"it calls {call.callee or 'through a pointer'}, which may have effects")
         if condition is not terms.true and not is_library and "speculatable" not in call.attributes:
             raise ObstacleError(f"it calls {call.callee} on a condition")

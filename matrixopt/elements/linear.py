@@ -53,7 +53,8 @@ class Linearizer:
         return self._resized(term, term.type, "")
 
     def as_term(self, linear: Linear, type: Type) -> Term:
-        terms, total = self.terms, self.terms.integer(type, linear.constant)
+        terms = self.terms
+        total = terms.integer(type, linear.constant)
         for atom, factor in sorted(linear.atoms, key=lambda pair: (pair[0].variance, pair[0].position)):
             scaled = terms.binary("mul", atom, terms.integer(type, factor))
             total = terms.binary("add", scaled, total)
@@ -75,6 +76,7 @@ class Linearizer:
         return self._known[key]
 
     def _opened(self, term: Term, type: Type, extension: str) -> Linear | None:
+        """The form of the resized term in its operands, or None if it must stay an atom."""
         is_extended = term.type.bits < type.bits
         literal = unsigned_literal(term) if is_extended and extension == "zext" else signed_literal(term)
         if literal is not None:

@@ -20,6 +20,7 @@ from matrixopt.ir.values import Constant, Value, identity
 
 COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "fadd", "fmul", "llvm.fmuladd", "llvm.fma"})
 _RIGHT_IDENTITIES = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "mul": 1, "udiv": 1}
+_ELEMENT_BITS = (1, 8, 16, 32, 64)
 _ZERO_IF_ALL_ARE = frozenset({"fadd", "fsub", "fneg", "fpext", "fptrunc"})
 
 
@@ -146,8 +147,9 @@ class Terms:
 
     def add(self, term: AnyTerm, key: Hashable = None) -> AnyTerm:
         """The term, or an earlier one with the same key."""
-        if key is not None and (earlier := self._known.setdefault(key, term)) is not term:
-            return earlier  # type: ignore[no-any-return]
+        earlier: AnyTerm = term if key is None else self._known.setdefault(key, term)
+        if earlier is not term:
+            return earlier
         self.count += 1
         if self.is_full:
             raise ObstacleError(f"it has more than {self._most_terms} scalar operations")
@@ -165,7 +167,7 @@ class Terms:
         element = value.type.element
         if element.text == "ptr":
             return self.index_type
-        is_regular = element.bits in (1, 8, 16, 32, 64) and element.text not in ("half", "bfloat")
+        is_regular = element.bits in _ELEMENT_BITS and element.text not in ("half", "bfloat")
         if not is_regular:
             raise ObstacleError(f"it works on values of type {value.type}")
         return element
@@ -185,13 +187,13 @@ class Terms:
         if not type.is_float:
             return self.integer(type, int(value))
         text = f"0x{struct.pack('>d', value).hex().upper()}"
-        return self._known.get((type, text)) or self._new_literal(
-            Constant(type, text), float(value), (type, text)
-        )
+        key = type, text
+        return self._known.get(key) or self._new_literal(Constant(type, text), float(value), key)
 
     def integer(self, type: Type, value: int) -> Term:
-        key = type, value % (1 << type.bits)
-        return self._known.get(key) or self._new_literal(number(type, value), key[1], key)
+        unsigned = value % (1 << type.bits)
+        key = type, unsigned
+        return self._known.get(key) or self._new_literal(number(type, value), unsigned, key)
 
     def _new_literal(self, constant: Constant, value: Literal, key: Hashable) -> Term:
         term = self.add(Known(constant.type, (), Variance.CONSTANT, constant), key)
@@ -204,7 +206,8 @@ class Terms:
     def apply(self, operation: Operation, *operands: Term) -> Term:
         if (simpler := self._simplified(operation, operands)) is not None:
             return simpler
-        key = operation, (operands := _in_one_order(operation, operands))
+        operands = _in_one_order(operation, operands)
+        key = operation, operands
         if (term := self._known.get(key)) is None:
             variance = max(Variance.INVARIANT, *(each.variance for each in operands))
             term = self.add(Apply(operation.element, operands, variance, operation), key)
@@ -216,16 +219,16 @@ class Terms:
         lefts, rights = (
             each if len(steps) == len(each) else tuple(each[k] for k in steps) for each in (row, column)
         )
-        earlier: SumOfProducts | None = self._known.get((addition, lefts, rights)) or self._known.get(
-            (addition, rights, lefts)
-        )
+        key, swapped_key = (addition, lefts, rights), (addition, rights, lefts)
+        earlier: SumOfProducts | None = self._known.get(key) or self._known.get(swapped_key)
         if earlier is not None:
-            earlier.lines = earlier.lines if earlier.lines in ((row, column), (column, row)) else None
+            if earlier.lines not in ((row, column), (column, row)):
+                earlier.lines = None
             return earlier
         factors = tuple(chain.from_iterable(zip(lefts, rights, strict=True)))
         term = SumOfProducts(addition.element, factors, Variance.VARYING, addition, steps, (row, column))
         term.is_zero = all(left.is_zero or right.is_zero for left, right in zip(lefts, rights, strict=True))
-        return self.add(term, (addition, lefts, rights))
+        return self.add(term, key)
 
     def find(self, operation: Operation, *operands: Term) -> Term | None:
         """The term for this operation, if it has been made."""
@@ -239,9 +242,8 @@ class Terms:
 
     def offset(self, address: Term, bytes: int) -> Term:
         """All the offsets from one address have it as their operand, however they were reached."""
-        if opcode_of(address) == "add" and (earlier := signed_literal(address.operands[1])) is not None:
-            address, bytes = address.operands[0], bytes + earlier
-        return self.binary("add", address, self.index(bytes))
+        base, earlier = split_offset(address)
+        return self.binary("add", base, self.index(earlier + bytes))
 
     def binary(self, opcode: str, left: Term, right: Term) -> Term:
         return self.apply(_plain_operation(opcode, left.type), left, right)
@@ -263,13 +265,16 @@ class Terms:
 
     def both(self, first: Term, second: Term) -> Term:
         """The second may be poison where the first is false."""
-        if second is self.true or second is self.false:
-            return first if second is self.true else second
+        if second is self.true:
+            return first
+        if second is self.false:
+            return second
         return self.select(first, second, self.false)
 
     def either(self, first: Term, second: Term) -> Term:
         """It sees that the two sides of a branch add up to the condition of the branch's block."""
-        (outer, inner), (other_outer, other_inner) = self._conjuncts(first), self._conjuncts(second)
+        outer, inner = self._conjuncts(first)
+        other_outer, other_inner = self._conjuncts(second)
         if outer is other_outer and self._are_opposite(inner, other_inner):
             return outer
         return first if second is self.false else self.select(first, self.true, second)
@@ -294,7 +299,8 @@ class Terms:
                 return operands[2] if first is self.false else operands[1]
             return None
         literals = [each.literal for each in operands]
-        if None not in literals and (folded := fold(operation, first.type, literals)) is not None:  # type: ignore[arg-type]
+        known = [each for each in literals if each is not None]
+        if len(known) == len(operands) and (folded := fold(operation, first.type, known)) is not None:
             return self.literal(type, folded)
         if opcode == "bitcast" and (first.type is type or opcode_of(first) == opcode):
             return first if first.type is type else self.apply(operation, *first.operands)
@@ -302,9 +308,10 @@ class Terms:
             return operands[1] if literals[0] == 1 else first
         if opcode in ("mul", "and") and 0 in literals:
             return self.integer(type, 0)
-        if opcode in ("and", "or") and type is I1 and literals != [None, None]:
+        if opcode in ("and", "or") and type is I1 and known:
             constant, other = operands if literals[0] is not None else operands[::-1]
-            return other if constant.literal == (opcode == "and") else constant
+            identity_element = 1 if opcode == "and" else 0
+            return other if constant.literal == identity_element else constant
         if len(operands) == 2 and literals[1] is not None and literals[1] == _RIGHT_IDENTITIES.get(opcode):
             return first
         return None
@@ -336,6 +343,13 @@ def signed_literal(term: Term) -> int | None:
 
 def opcode_of(term: Term) -> str:
     return term.operation.opcode if isinstance(term, Apply) else ""
+
+
+def split_offset(address: Term) -> tuple[Term, int]:
+    """A base, and the constant number of bytes that is added to it."""
+    if opcode_of(address) == "add" and (offset := signed_literal(address.operands[1])) is not None:
+        return address.operands[0], offset
+    return address, 0
 
 
 def negated(condition: Term) -> Term | None:

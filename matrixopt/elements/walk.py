@@ -46,12 +46,14 @@ class Walk(ABC):
         values: dict[Value, Elements] = {
             phi: self._elements(phi.value_from(source), phi.type) for phi in phis(target)
         }
-        self._edges.setdefault(target, []).append(edge := Edge(condition, values))
+        edge = Edge(condition, values)
+        self._edges.setdefault(target, []).append(edge)
         return edge
 
     def _merged(self, block: Block) -> Edge:
         """The condition on which the block runs, and the values that all its edges bring."""
-        condition, values = (edges := self._edges.pop(block)).pop()
+        edges = self._edges.pop(block)
+        condition, values = edges.pop()
         for edge in reversed(edges):
             condition = self.terms.either(edge.condition, condition)
             values = {
@@ -70,7 +72,8 @@ class Walk(ABC):
 
     def _targets(self, jump: Instruction) -> dict[Block, Term]:
         """Each successor, with the condition on which it is taken."""
-        terms, blocks = self.terms, [each for each in jump.operands if isinstance(each, Block)]
+        terms = self.terms
+        blocks = [each for each in jump.operands if isinstance(each, Block)]
         if len(set(blocks)) == 1:
             return {blocks[0]: terms.true}
         if jump.operands[0] is blocks[0]:
@@ -78,11 +81,18 @@ class Walk(ABC):
         if jump.opcode == "br":
             [condition] = self._elements(jump.operands[0], terms.true.type)
             return {blocks[0]: condition, blocks[1]: terms.negation(condition)}
-        words = jump.template.replace(",", " ").split()
-        type = parse_type(words[1])
-        [value] = self._elements(jump.operands[0], type)
-        labels = [words[n + 1] for n, word in enumerate(words) if word == words[1]][1:]
-        taken, is_other = dict.fromkeys(blocks, terms.false), terms.true
+        return self._switch_targets(jump, blocks)
+
+    def _switch_targets(self, switch: Instruction, blocks: list[Block]) -> dict[Block, Term]:
+        """`blocks` are the default's and then the cases'. The cases' values are only in the text."""
+        terms = self.terms
+        words = switch.template.replace(",", " ").split()
+        type_name = words[1]
+        type = parse_type(type_name)
+        [value] = self._elements(switch.operands[0], type)
+        _, *labels = (words[n + 1] for n, word in enumerate(words) if word == type_name)
+        taken = dict.fromkeys(blocks, terms.false)
+        is_other = terms.true
         for label, block in zip(labels, blocks[1:], strict=True):
             matches = terms.compare("eq", value, terms.known(Constant(type, label)))
             taken[block] = terms.either(matches, taken[block])

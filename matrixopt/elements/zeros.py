@@ -72,23 +72,26 @@ class Zeros:
         finite = _finite_sources(_left_out(left, right)) if is_float and "nnan" not in flags else []
         signs_matter = is_float and "nsz" not in flags
         checks = len(set(finite) - self._finite.keys())
-        checks += signs_matter * len([each for each in skipped if 0 < each < depth])
+        if signs_matter:
+            checks += sum(0 < each < depth for each in skipped)
         saved = sum(skipped)
-        if saved <= (0 if self._is_forced else checks) or (not self.may_assume and (finite or signs_matter)):
+        pays = saved > (0 if self._is_forced else checks)
+        must_assume = bool(finite) or signs_matter
+        if not pays or (must_assume and not self.may_assume):
             return [summer(row.terms, column.terms, every_step) for column in right for row in left], 0
         self._finite.update(dict.fromkeys(finite))
         results = [self._shortened(row, column, signs_matter, summer) for column in right for row in left]
         return results, saved
 
     def _shortened(self, row: _Line, column: _Line, signs_matter: bool, summer: Summer) -> Term:
-        type, every_step = row.terms[0].type, (1 << len(row.terms)) - 1
+        type = row.terms[0].type
+        every_step = (1 << len(row.terms)) - 1
         kept = row.nonzero & column.nonzero
         skips_positive_zero = (row.positive & column.positive | row.negative & column.negative) & ~kept
         if not kept:
-            is_plain_zero = skips_positive_zero or not signs_matter
-            return (
-                self.terms.literal(type, 0) if is_plain_zero else summer(row.terms, column.terms, every_step)
-            )
+            if skips_positive_zero or not signs_matter:
+                return self.terms.literal(type, 0)
+            return summer(row.terms, column.terms, every_step)
         total = summer(row.terms, column.terms, kept)
         if kept == every_step or not signs_matter:
             return total
@@ -103,8 +106,10 @@ class Zeros:
 
     def _is_never_negative_zero(self, first: Term, second: Term) -> bool:
         """Whether that holds of their product, and so of a sum that ends with it."""
-        other = first if second.literal == 1 else second if first.literal == 1 else None
-        return other is not None and (other in self._has_settled_sign or bool(other.literal))
+        if 1 not in (first.literal, second.literal):
+            return False
+        other = first if second.literal == 1 else second
+        return other in self._has_settled_sign or bool(other.literal)
 
     def without_zero(self, operation: Operation, operands: Sequence[Term]) -> Term | None:
         """For `c ± z`, where z is a zero that would have to be computed, the literal c. Otherwise None."""
@@ -128,7 +133,8 @@ class Zeros:
 
     def _checked_finite(self, needed: list[Term]) -> list[Term]:
         """A term needs no check if one that is computed from it has one."""
-        checked, implied = [], set[Term]()
+        checked = []
+        implied: set[Term] = set()
         for term in reversed(needed):
             if term in self._finite and term not in implied:
                 checked.append(term)
@@ -138,11 +144,14 @@ class Zeros:
 
     def _checked_signs(self, needed: list[Term], results: Collection[Term]) -> list[Term]:
         """The sign of a zero is lost in a sum with anything but -0. So in F·P·Fᵀ + Q only Q is checked."""
+        if not self._not_negative_zero:
+            return []
         doubtful: set[Term] = set()
-        for term in needed if self._not_negative_zero else ():
+        for term in needed:
             if term in self._not_negative_zero or not doubtful.isdisjoint(term.operands):
                 doubtful.add(term)
-        sign_matters, checked = set(results), set[Term]()
+        sign_matters = set(results)
+        checked: set[Term] = set()
         for term in (each for each in reversed(needed) if each in doubtful):
             if term not in sign_matters:
                 sign_matters.update(_sensitive_operands(term))
@@ -179,18 +188,18 @@ def _is_negative_zero(term: Term) -> bool:
 def _left_out(left: list[_Line], right: list[_Line]) -> Iterable[Term]:
     """The factors of the terms that have a zero."""
     for lines, others in (left, right), (right, left):
-        always_kept = -1
+        always_kept = -1  # every bit set
         for other in others:
             always_kept &= other.nonzero
         for line in lines:
-            yield from (
-                term for k, term in enumerate(line.terms) if not (line.nonzero & always_kept) >> k & 1
-            )
+            kept = line.nonzero & always_kept
+            yield from (term for k, term in enumerate(line.terms) if not kept & (1 << k))
 
 
 def _finite_sources(terms: Iterable[Term]) -> list[Term]:
     """Terms that make all of these finite, if they are. It spares computing the zeros."""
-    sources, pending = [], list(dict.fromkeys(terms))
+    sources = []
+    pending = list(dict.fromkeys(terms))
     seen = set(pending)
     while pending:
         term = pending.pop()

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from matrixopt.analysis.aliasing import dereferenceable_bytes
 from matrixopt.elements.choices import ChoosingTerms
 from matrixopt.elements.folding import as_signed
+from matrixopt.elements.interpreter import LONGEST_ELEMENT
 from matrixopt.elements.linear import Linear, Linearizer
 from matrixopt.elements.terms import Known, ObstacleError, Term, Variance, opcode_of
 from matrixopt.ir.module import Module
@@ -21,7 +22,6 @@ from matrixopt.ir.values import Value
 from matrixopt.regions.tracing.sheets import Place, Sheet
 
 _MOST_AREAS = 256
-_LONGEST_ELEMENT = 8  # bytes
 
 
 class Write(NamedTuple):
@@ -231,7 +231,7 @@ class Memory:
 
     def _claim(self, area: Area, offset: int, type: Type) -> None:
         size = type.bits // 8
-        neighbours = range(offset - _LONGEST_ELEMENT + 1, offset + size)
+        neighbours = range(offset - LONGEST_ELEMENT + 1, offset + size)
         if any(start + area.sizes[start] > offset for start in area.sizes.keys() & neighbours):
             raise ObstacleError("it accesses the same memory in elements of two sizes")
         area.sizes[offset] = size

@@ -29,20 +29,20 @@ def trace_region(
     may_assume: bool = True,
 ) -> "Region":
     """The longest that starts here and passes none of the stops. It may be empty."""
-    obstacle, limit = None, None
+    limit = None
     while True:
         interpreter = RegionInterpreter(setting, start)
         interpreter.zeros.may_assume = may_assume
         path = Path(setting, interpreter, structure)
         try:
             path.run(start, _Either(stops, limit), may_unroll)
-        except ObstacleError as error:
-            obstacle, limit = error, path.end
+        except ObstacleError:
+            limit = path.end
             continue
         finally:
             setting.steps += len(interpreter.executed)
         assert path.end is not None
-        return Region(setting, structure, interpreter, start, path.end, path.unrolled, obstacle)
+        return Region(setting, structure, interpreter, start, path.end, path.unrolled)
 
 
 class _Either(Container[Instruction]):
@@ -62,12 +62,10 @@ class Region:
         start: Instruction,
         end: Instruction,
         loops: list[Loop],
-        obstacle: ObstacleError | None,
     ) -> None:
         self.setting, self.interpreter, self.terms = setting, interpreter, interpreter.terms
         self.start, self.end = start, end  # the end is the first instruction after it
         self.loops = loops  # the outermost ones that it unrolls
-        self.obstacle = obstacle  # what kept it from going further, unless that was foreseen
         self._flow = structure.flow
 
     @cached_property
