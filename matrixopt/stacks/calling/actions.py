@@ -16,6 +16,7 @@ from matrixopt.stacks.tracing.trees import is_named_tuple
 
 
 def _failure(status: int, errors: Sequence[tuple[type[Exception], str]]) -> object:
+    """Raise the error of the check that a kernel reports. A status of 0 means other types or shapes."""
     if status:
         error, message = errors[status - 1]
         raise error(message)
@@ -73,9 +74,8 @@ class Actions:
         script.act(f"[{', '.join(names)}] = answer")
         for name, result, in_order in zip(names, loop.results, is_in_order, strict=True):
             if not in_order:
-                script.act(
-                    f"{name} = {name}.transpose({np.argsort(_stack_first_order(loop, result.axes)).tolist()})"
-                )
+                order = np.argsort(_stack_first_order(loop, result.axes)).tolist()
+                script.act(f"{name} = {name}.transpose({order})")
 
     def _operand(self, loop: Loop, given: Input) -> str:
         if loop.is_in_order(given.axes, given.shape):

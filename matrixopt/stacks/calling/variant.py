@@ -152,9 +152,8 @@ class Variant:
         for loop, inputs, entry in zip(self._loops, self._inputs, entries, strict=True):
             actions.run(loop, list(inputs.values()), entry, is_alone=len(entries) == 1)
         actions.write_targets()
-        script.act(
-            f"return {actions.expression(self._result, {id(each.array): each.name for each in arguments})}"
-        )
+        argument_names = {id(each.array): each.name for each in arguments}
+        script.act(f"return {actions.expression(self._result, argument_names)}")
 
     def _entry_checks_arguments(self) -> bool:
         """Whether one kernel is the first thing to see the arrays, and takes them all just as they are."""

@@ -15,6 +15,7 @@ _ELEMENTS_UNDER_THE_GIL = 2000  # for fewer, handing it over can take longer tha
 # From NumPy's ndarraytypes.h.
 _C_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
 _DENSE = _C_CONTIGUOUS | _ALIGNED
+_DATA_FIELD, _DIMENSIONS_FIELD = 1, 3  # of `%array`
 _SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
 SUPPORT = f"""
@@ -109,11 +110,10 @@ class _Writer:
             code.store(Value("null", "ptr"), slot)
         arrays = []
         for n, (argument, layout) in enumerate(zip(arguments, layouts, strict=True)):
-            array = (
-                code.call("ptr", 0, "dense", argument)
-                if n < inputs
-                else self._result(argument, layout, count)
-            )
+            if n < inputs:
+                array = code.call("ptr", 0, "dense", argument)
+            else:
+                array = self._result(argument, layout, count)
             code.store(array, self.owned[n])
             self._require(code.compare("ne", array, Value("null", "ptr")), otherwise="no_memory")
             self.extents.append(self._extent(array, layout, count))
@@ -139,7 +139,7 @@ class _Writer:
         code = self.code
         kind = f"i32 {layout.dtype.num}, i32 {len(layout.shape)}"
         self._require(code.call("i1", 0, "is_array", array, kind), otherwise)
-        dimensions, matches = self._field(array, 3), Value("true", "i1")
+        dimensions, matches = self._field(array, _DIMENSIONS_FIELD), Value("true", "i1")
         for axis, expected in enumerate(layout.shape):
             length = code.load(code.address(dimensions, "i64", index(axis)), "i64")
             if isinstance(expected, LoopAxis):
@@ -150,7 +150,7 @@ class _Writer:
     def _extent(self, array: Value, layout: Layout, count: Value) -> tuple[Value, Value]:
         items = count if layout.is_stacked else index(1)
         size = self.code.binary("mul", items, layout.item_size * layout.dtype.itemsize)
-        start = self._field(array, 1)
+        start = self._field(array, _DATA_FIELD)
         return start, self.code.address(start, "i8", size)
 
     def _result(self, offered: Value, layout: Layout, count: Value) -> Value:

@@ -7,6 +7,7 @@ what the intrinsics are told. It returns 0, or the number of the first check tha
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import NamedTuple
 
 from matrixopt.stacks.emit.code import Code, DType, Value, element_of, index, listed
@@ -30,10 +31,7 @@ class Layout(NamedTuple):
 
     @property
     def item_size(self) -> int:
-        size = 1
-        for length in self.shape:
-            size *= 1 if isinstance(length, LoopAxis) else length
-        return size
+        return prod(length for length in self.shape if not isinstance(length, LoopAxis))
 
     @property
     def stored_element(self) -> str:
@@ -90,12 +88,12 @@ class _Writer:
         for pointer, (operand, layout) in zip(self.results, self.kernel.results, strict=True):
             if layout.is_stacked == is_in_loop and layout.item_size:
                 self._store(gatherer.value(operand), pointer, layout, item)
-        return [
-            code.binary("add", total, code.cast("zext", gatherer.value(check), "i64"))
-            if self.varying.isdisjoint(steps_in([check])) != is_in_loop
-            else total
-            for check, total in zip(self.kernel.checks, failures, strict=True)
-        ]
+        totals = list(failures)
+        for n, check in enumerate(self.kernel.checks):
+            is_varying = not self.varying.isdisjoint(steps_in([check]))
+            if is_varying == is_in_loop:
+                totals[n] = code.binary("add", totals[n], code.cast("zext", gatherer.value(check), "i64"))
+        return totals
 
     def _return(self, failures: Sequence[Value]) -> None:
         status = index(0)

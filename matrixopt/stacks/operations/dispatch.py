@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from matrixopt.stacks.operations import creation, elementwise, joining, linalg, products, reductions, views
-from matrixopt.stacks.operations.operands import PLAIN_ARRAYS, as_array, assign
-from matrixopt.stacks.tracing.array import is_traced
-from matrixopt.stacks.tracing.number import SCALARS, Number, computed, fixed
+from matrixopt.stacks.operations.operands import PLAIN_ARRAYS, as_array, assign, concrete_values
+from matrixopt.stacks.tracing.number import are_scalars, computed
 from matrixopt.stacks.tracing.trace import current
-from matrixopt.stacks.tracing.trees import map_leaves
 
 HANDLERS = {
     function: handler
@@ -42,8 +40,7 @@ def _name(function: Any) -> str:
 
 
 def _apply(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    are_scalars = all(issubclass(type(each), (Number, *SCALARS)) for each in arguments)
-    if isinstance(function, np.ufunc) and are_scalars and not keywords:
+    if isinstance(function, np.ufunc) and are_scalars(arguments) and not keywords:
         return computed(function, *arguments)
     if function not in HANDLERS:
         return _fold(function, arguments, keywords, current().operation)
@@ -63,9 +60,7 @@ def _apply(function: Callable[..., Any], arguments: tuple[Any, ...], keywords: d
 
 def _fold(function: Callable[..., Any], arguments: Any, keywords: Any, use: str) -> Any:
     """Any function will do on constants."""
-    arguments, keywords = map_leaves(
-        lambda each: each.concrete(use) if is_traced(each) else fixed(each), (arguments, keywords)
-    )
+    arguments, keywords = concrete_values((arguments, keywords), use)
     result = function(*arguments, **keywords)
     is_plain = type(result) in PLAIN_ARRAYS and result.dtype.kind in "biuf"
     return as_array(result) if is_plain and result.flags.writeable else result

@@ -8,7 +8,7 @@ import numpy as np
 from matrixopt.stacks.emit.arithmetic import UFUNCS, whole_power
 from matrixopt.stacks.emit.code import DType
 from matrixopt.stacks.emit.graph import is_constant
-from matrixopt.stacks.operations.operands import Handlers, as_array, assign, cast, lanewise, promoted
+from matrixopt.stacks.operations.operands import Handlers, as_array, assign, cast, is_weak, lanewise, promoted
 from matrixopt.stacks.tracing.array import Array
 from matrixopt.stacks.tracing.number import computed, fixed, is_number, sample
 from matrixopt.stacks.tracing.trace import Check, current
@@ -20,7 +20,7 @@ _COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.g
 
 def loop_dtypes(ufunc: np.ufunc, inputs: Any, dtype: Any, casting: Any) -> tuple[DType, ...]:
     """Those that NumPy would convert the inputs to, and then the result's."""
-    given = [type(sample(each)) if type(sample(each)) in (int, float) else promoted(each) for each in inputs]
+    given = [type(sample(each)) if is_weak(each) else promoted(each) for each in inputs]
     signature = (*[None] * len(given), None if dtype is None else np.dtype(dtype))
     return ufunc.resolve_dtypes((*given, None), signature=signature, casting=casting)
 
@@ -125,7 +125,7 @@ def round_to(a: Any, decimals: int = 0) -> Any:
 
 
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
-    b = computed(float, b) if type(sample(b)) in (int, float) else as_array(b, promoted(b, 1.0))
+    b = computed(float, b) if is_weak(b) else as_array(b, promoted(b, 1.0))
     return (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
 
 

@@ -71,11 +71,12 @@ def block(arrays: Any) -> Array:
 def kron(a: Any, b: Any) -> Array:
     ndim = max(np.ndim(a), np.ndim(b))
     left, right = at_least(ndim, a), at_least(ndim, b)
-    pairs = [(n, m) for n, m in zip(left.shape, right.shape, strict=True)]
-    outer = np.expand_dims(left, tuple(range(1, 2 * ndim, 2))) * np.expand_dims(
-        right, tuple(range(0, 2 * ndim, 2))
-    )
+    pairs = list(zip(left.shape, right.shape, strict=True))
+    # Axis n of the result is made of axes 2n (the left's) and 2n + 1 (the right's) of the outer product.
+    left_axes, right_axes = tuple(range(0, 2 * ndim, 2)), tuple(range(1, 2 * ndim, 2))
+    outer = np.expand_dims(left, right_axes) * np.expand_dims(right, left_axes)
     pin_along(outer, [n for n in range(2 * ndim) if 1 not in pairs[n // 2]])
+    # Where one of a pair has length 1, it is dropped, so that the other may stay in the stack.
     ones = [2 * n + (pair[1] == 1) for n, pair in enumerate(pairs) if 1 in pair]
     return reshape(np.squeeze(outer, tuple(map(int, ones))), [n * m for n, m in pairs])
 

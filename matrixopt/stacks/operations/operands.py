@@ -9,9 +9,9 @@ from matrixopt.stacks.emit.arithmetic import convert
 from matrixopt.stacks.emit.code import DType, Value
 from matrixopt.stacks.emit.graph import Cells, Operand, Step, is_constant
 from matrixopt.stacks.tracing.array import Array, is_traced
-from matrixopt.stacks.tracing.number import is_number, sample
+from matrixopt.stacks.tracing.number import fixed, is_number, sample
 from matrixopt.stacks.tracing.trace import Axes, Input, current, is_like_matrix_axis
-from matrixopt.stacks.tracing.trees import leaves
+from matrixopt.stacks.tracing.trees import leaves, map_leaves
 
 Handlers = dict[Any, Callable[..., Any]]
 PLAIN_ARRAYS = (np.ndarray, np.memmap)  # other subclasses have operators of their own
@@ -19,6 +19,11 @@ PLAIN_ARRAYS = (np.ndarray, np.memmap)  # other subclasses have operators of the
 
 def has_stand_in(tree: Any) -> bool:
     return any(is_traced(each) or is_number(each) for each in leaves(tree))
+
+
+def concrete_values(tree: Any, use: str) -> Any:
+    """With each stand-in replaced by its value. `use` names what is refused if an array's is not known."""
+    return map_leaves(lambda each: each.concrete(use) if is_traced(each) else fixed(each), tree)
 
 
 def as_array(value: Any, dtype: DType | None = None) -> Array:
@@ -136,16 +141,16 @@ def assign(target: Any, value: Any, casting: Any = "same_kind") -> None:
         raise current().refusal(
             f"{current().operation} writes to a plain array; make local arrays with np.zeros or np.zeros_like"
         )
-    if not np.can_cast(
-        source := promoted(value, target) if _is_weak(value) else promoted(value), target.dtype, casting
-    ):
+    source = promoted(value, target) if is_weak(value) else promoted(value)
+    if not np.can_cast(source, target.dtype, casting):
         raise TypeError(
             f"Cannot cast array data from {source!r} to {target.dtype!r} according to the rule {casting!r}"
         )
     target.cells[...] = stretched(as_array(value, target.dtype), target)
 
 
-def _is_weak(value: Any) -> bool:
+def is_weak(value: Any) -> bool:
+    """Whether it is a Python number, which takes the dtype of the array that it meets."""
     return type(sample(value)) in (int, float)
 
 

@@ -67,6 +67,7 @@ def _contract(left: _Factor, right: _Factor, kept: Labels) -> Array:
         raise ValueError(f"{current().operation}: shapes {shapes} have a mismatch in their core dimension")
     current().pin([*a.axes[len(kept) :], *b.axes[len(kept) :]])
     axes = broadcast_axes([a, b], core=len(summed))
+    # A kept axis that only one factor has joins its rows or columns. One that both have is looped over.
     rows = [n for n in range(len(kept)) if b.cells.shape[n] == 1]
     columns = [n for n in range(len(kept)) if a.cells.shape[n] == 1 and n not in rows]
     shared = [n for n in range(len(kept)) if n not in rows and n not in columns]
@@ -175,17 +176,15 @@ def einsum(subscripts: Any, *operands: Any, optimize: Any = False, dtype: Any = 
     if not isinstance(subscripts, str):
         raise current().refusal("np.einsum is supported only with a string of subscripts")
     arrays = [as_array(each) for each in operands]
-    dtype = np.einsum(
-        subscripts, *(np.zeros([1] * each.ndim, each.dtype) for each in arrays), dtype=dtype
-    ).dtype
+    samples = (np.zeros([1] * each.ndim, each.dtype) for each in arrays)
+    dtype = np.einsum(subscripts, *samples, dtype=dtype).dtype
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     factors = [
         _subscripted(text, cast(each, dtype)) for text, each in zip(inputs.split(","), arrays, strict=True)
     ]
     if not arrow:
-        output = "..." + "".join(
-            sorted(each for each in inputs if each.isalpha() and inputs.count(each) == 1)
-        )
+        unrepeated = (each for each in inputs if each.isalpha() and inputs.count(each) == 1)
+        output = "..." + "".join(sorted(unrepeated))
     before, _, after = output.partition("...")
     kept = [*before, *_leading_labels(factors), *after]
     total, *others = (_without_broadcast_letters(each, factors) for each in factors)
@@ -207,9 +206,8 @@ def cross(a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axi
         if each.shape[-1] != 3:
             raise current().refusal(f"np.cross is supported on vectors of 3 elements, not {each.shape[-1]}")
     following, preceding = [1, 2, 0], [2, 0, 1]
-    return np.moveaxis(
-        x[..., following] * y[..., preceding] - x[..., preceding] * y[..., following], -1, axisc
-    )
+    product = x[..., following] * y[..., preceding] - x[..., preceding] * y[..., following]
+    return np.moveaxis(product, -1, axisc)
 
 
 def outer(a: Any, b: Any) -> Any:

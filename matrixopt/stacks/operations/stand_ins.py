@@ -18,7 +18,7 @@ from matrixopt.stacks.operations import creation, joining
 from matrixopt.stacks.operations.dispatch import HANDLERS, apply
 from matrixopt.stacks.operations.operands import has_stand_in
 from matrixopt.stacks.tracing.array import is_traced
-from matrixopt.stacks.tracing.number import SCALARS, Number, computed
+from matrixopt.stacks.tracing.number import are_scalars, computed
 from matrixopt.stacks.tracing.trace import active, is_installed
 from matrixopt.stacks.tracing.trees import leaves
 
@@ -52,7 +52,7 @@ def _create(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
 
 
 def _scalar_function(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    if keywords or not all(issubclass(type(each), (Number, *SCALARS)) for each in arguments):
+    if keywords or not are_scalars(arguments):
         return function(*arguments, **keywords)
     return computed(function, *arguments)
 

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from matrixopt.stacks.emit.graph import Cells, is_constant
-from matrixopt.stacks.operations.operands import Handlers, as_array, assign, boxed, stretched
+from matrixopt.stacks.operations.operands import Handlers, as_array, assign, boxed, concrete_values, stretched
 from matrixopt.stacks.tracing.array import Array, is_traced
 from matrixopt.stacks.tracing.number import fixed, is_number, sample
 from matrixopt.stacks.tracing.trace import Axis, current
-from matrixopt.stacks.tracing.trees import map_leaves
 
 
 def pin_along(array: Array, axis: Any) -> tuple[int, ...]:
@@ -50,13 +49,9 @@ def _moving(function: Callable[..., Any]) -> Callable[..., Array]:
 move_axis = _moving(np.moveaxis)
 
 
-def _plain(value: Any, use: str) -> Any:
-    return map_leaves(lambda each: each.concrete(use) if is_traced(each) else fixed(each), value)
-
-
 def _constant_index(array: Array, index: Any) -> tuple[Any, ...]:
     """With plain values in it. The axes that it does not take whole are pinned."""
-    parts = _plain(index if isinstance(index, tuple) else (index,), "indexing by an array")
+    parts = concrete_values(index if isinstance(index, tuple) else (index,), "indexing by an array")
     widths = [_axes_taken(each) for each in parts]
     if sum(widths) > array.ndim:
         raise IndexError(f"too many indices for array: array is {array.ndim}-dimensional")
@@ -149,8 +144,9 @@ def along_one_axis(function: Callable[..., Any]) -> Callable[..., Array]:
     """For `roll`, `repeat` and `take`."""
 
     def handler(a: Any, *how: Any, axis: Any = None, **keywords: Any) -> Array:
-        how, keywords = _plain((how, keywords), current().operation)
-        pin_along(array := as_array(a), axis := how[1] if len(how) > 1 else axis)
+        how, keywords = concrete_values((how, keywords), current().operation)
+        array, axis = as_array(a), how[1] if len(how) > 1 else axis
+        pin_along(array, axis)
         return rearranged(array, lambda cells: function(cells, *how[:1], axis=axis, **keywords))
 
     return handler
@@ -183,7 +179,7 @@ def unstack(x: Any, *, axis: int = 0) -> tuple[Array, ...]:
 def _splitting(function: Callable[..., Any]) -> Callable[..., list[Array]]:
     def handler(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
         pin_along(array := as_array(ary), axis)
-        parts = function(array.cells, _plain(indices_or_sections, current().operation), axis)
+        parts = function(array.cells, concrete_values(indices_or_sections, current().operation), axis)
         return [Array(each, array.axes, array.dtype) for each in parts]
 
     return handler

@@ -6,7 +6,7 @@ the function needs the value itself, as `range(n)` and `if dt > 0` do, the scrip
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,11 @@ def is_number(value: object) -> bool:
     return type(value) is Number
 
 
+def are_scalars(values: Iterable[object]) -> bool:
+    """By their real types, since `isinstance` would take an array with no axes for its scalar."""
+    return all(issubclass(type(each), (Number, *SCALARS)) for each in values)
+
+
 def fixed(value: Any) -> Any:
     return value.fixed() if is_number(value) else value
 
@@ -78,7 +83,7 @@ def computed(function: Callable[..., Any], *operands: Any) -> Any:
 
 def _operator(function: Callable[..., Any], is_reflected: bool = False) -> Callable[..., Any]:
     def method(self: Number, *others: Any) -> Any:
-        if not all(issubclass(type(each), (Number, *SCALARS)) for each in others):
+        if not are_scalars(others):
             return NotImplemented
         return computed(function, *others, self) if is_reflected else computed(function, self, *others)
 

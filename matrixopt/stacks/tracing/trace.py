@@ -100,9 +100,8 @@ class Trace:
         self.inputs: dict[Step, Input] = {}
         self.numbers: dict[str, Any] = {}  # the array made of each number, by its expression
         self.checks: list[Check] = []
-        self.reshaped: list[
-            Cells
-        ] = []  # results of `reshape`, which copies an argument or not by its strides
+        # The results of `reshape`. Whether NumPy's would be a view of an argument depends on its strides.
+        self.reshaped: list[Cells] = []
         self.operation = ""  # the one that the user's code is in
         self.interruption: BaseException | None = None  # NumPy and the function may swallow it
         self._axes: dict[AxisKey, Axis] = {}
