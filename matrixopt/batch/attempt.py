@@ -82,11 +82,10 @@ class Batching:
             for user, place in _uses(value, users):
                 if not self.flow.reaches(place):
                     continue
-                ways = (
-                    [place]
-                    if place in inside
-                    else [each for each, to in exits if self._leads_alone(to, place, exits)]
-                )
+                if place in inside:
+                    ways = [place]
+                else:
+                    ways = [each for each, to in exits if self._leads_alone(to, place, exits)]
                 if not ways or not (value.type.bits or value.type is PTR):
                     return None
                 if ways[0] is latch:

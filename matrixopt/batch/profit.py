@@ -21,7 +21,8 @@ from matrixopt.target.costs import Costs
 from matrixopt.target.isa import SEGMENT_BITS, Target
 
 _CALL_INSTRUCTIONS = 60  # for a function such as `sin`
-_FEW_LANES = 4
+_ADDRESS_BITS = 64
+_FEW_LANES = 4  # in a vector that is not called wide
 _SHARE_TAKEN = 0.5  # of the trips on which a condition is taken to hold
 _INSTRUCTIONS_PER_HULL = 8  # for one comparison, and its share of finding the extremes
 _INSTRUCTIONS_PER_PAIR = 4  # to compare one lane's address with a register of others
@@ -138,9 +139,8 @@ def cycles_per_lane(plan: Plan, cutter: Cutter, target: Target) -> float:
     places = [(run.record.address, run.condition) for run in (*loads, *stores)]
     lane_by_lane = [*(each for place in places for each in place), *(stop.condition for stop in plan.stops)]
     work.instructions += width * (_scalar_steps(lane_by_lane) + len(plan.stops))
-    work.instructions += (
-        width * len(plan.pairs) * _INSTRUCTIONS_PER_PAIR * -(-width * 64 // target.vector_bits)
-    )
+    address_registers = -(-width * _ADDRESS_BITS // target.vector_bits)
+    work.instructions += width * len(plan.pairs) * _INSTRUCTIONS_PER_PAIR * address_registers
     if (live := _most_live(terms)) > target.registers:  # this share of the results goes through memory
         spilled = len(terms) * (live - target.registers) // live
         work.loads += spilled

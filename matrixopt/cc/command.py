@@ -29,6 +29,13 @@ def patience() -> float:
     return _LEAST_PATIENCE + _PATIENCE_FACTOR * (time.monotonic() - _START)
 
 
+def _value_count(option: str) -> int:
+    """How many of the words after an option belong to it."""
+    if option == "-x":
+        return 2
+    return 1 if option in _TAKES_VALUE else 0
+
+
 class Outcome(NamedTuple):
     status: int
     stdout: bytes
@@ -45,7 +52,7 @@ class Command:
     def from_words(words: Iterable[str]) -> "Command":
         """The input is one option: `-x LANGUAGE FILE`."""
         rest = iter(words)
-        return Command((word, *islice(rest, 2 if word == "-x" else word in _TAKES_VALUE)) for word in rest)
+        return Command((word, *islice(rest, _value_count(word))) for word in rest)
 
     @property
     def words(self) -> list[str]:

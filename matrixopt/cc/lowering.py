@@ -70,9 +70,8 @@ def _options(flags: dict[str, str]) -> Options:
 
 
 def _remark_log(command: Command, flags: dict[str, str]) -> RemarkLog:
-    saves = command.find("-opt-record-file .*") and re.search(
-        command.last("-opt-record-passes (.*)"), PASS_NAME
-    )
+    recorded_passes = command.last("-opt-record-passes (.*)")
+    saves = command.find("-opt-record-file .*") and re.search(recorded_passes, PASS_NAME)
     return RemarkLog(
         _remark_pattern(command, "pass") or flags.get("pass_remarks"),
         _remark_pattern(command, "pass-missed") or flags.get("pass_remarks_missed"),

@@ -3,6 +3,7 @@
 import os
 
 PROGRAM = "matrixopt-cc"
+_LONGEST_CAUSE = 300  # characters
 
 
 def left_to_clang(subject: str, cause: str) -> bytes:
@@ -14,4 +15,4 @@ def first_error(said: bytes) -> str:
     """The line of a failed tool's messages that best names the cause."""
     lines = os.fsdecode(said).splitlines() or ["no message"]
     line = next((each for each in lines if "error" in each.lower()), lines[0])
-    return line.rpartition("error: ")[2][:300]
+    return line.rpartition("error: ")[2][:_LONGEST_CAUSE]

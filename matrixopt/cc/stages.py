@@ -36,6 +36,7 @@ _BACK_END_ONLY = (
 )
 _NOT_PREPROCESSED = r"-x (?:ir|pcm|ast|precompiled-header) .*|-fmodules|-fmodule-file=.*|-fprebuilt-module.*"
 
+# A remark of clang's own lowering, with the source line and the caret under it.
 _CLANGS_REMARK = (
     rb"(?m)^.*remark: .*Lowered with (?:.*\n)*?.*lower-matrix-intrinsics\].*\n(?:[ \x1b].*\n){0,2}"
 )
@@ -106,17 +107,13 @@ class Compilation:
     def _input_named_as_source(self) -> list[str]:
         """A module takes its input's name, which AddressSanitizer and -fstack-usage then print."""
         source = self._command.source
-        if (
-            not os.path.isfile(source)
-            or not source.isprintable()
-            or self._command.find("-working-directory.*")
-        ):
+        is_nameable = os.path.isfile(source) and source.isprintable()
+        if not is_nameable or self._command.find("-working-directory.*"):
             return ["-x", "ir", "-"]
         file = {"type": "file", "name": os.path.abspath(source), "external-contents": "/dev/stdin"}
+        file_system = {"version": 0, "use-external-names": False, "roots": [file]}
         with open(self._overlay, "w", errors="surrogateescape") as overlay:
-            json.dump(
-                {"version": 0, "use-external-names": False, "roots": [file]}, overlay, ensure_ascii=False
-            )
+            json.dump(file_system, overlay, ensure_ascii=False)
         return ["-ivfsoverlay", self._overlay, "-x", "ir", source]
 
     def _compile(self) -> Outcome | None:

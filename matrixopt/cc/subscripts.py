@@ -14,6 +14,7 @@ from itertools import count
 from matrixopt.syntax import NAME
 
 _LARGEST_WHOLE = 8 * 8  # elements
+_ELEMENT_BYTES = {"float": 4, "double": 8}
 _LOOK_BACK = 2000  # characters, from a subscript to clang's promise that it is in range
 _SUBSCRIPT = re.compile(
     rf"(?m)^  (?P<matrix>%{NAME}) = load (?P<type><(?P<lanes>\d{{2,}}) x (?P<element>float|double)>), "
@@ -31,28 +32,21 @@ def narrow_large_subscripts(text: str) -> str:
         lanes, element, index = int(found["lanes"]), found["element"], found["index"]
         if lanes <= _LARGEST_WHOLE or not _is_in_range(found, index, lanes):
             return found[0]
-        address, align = (
-            f"%matrix.element.{next(numbers)}",
-            min(int(found["align"]), 8 if element == "double" else 4),
-        )
-        kept = found[0].split("\n")[:-1]  # whatever else uses them, if anything does
+        address = f"%matrix.element.{next(numbers)}"
+        align = min(int(found["align"]), _ELEMENT_BYTES[element])
+        kept = found[0].split("\n")[:-1]  # the load and any insertion, which may have other users
         if found["value"]:
             access = f"store {found['value']}, ptr {address}, align {align}{found['stored']}"
         else:
             access = f"{found['result']} = load {element}, ptr {address}, align {align}{found['metadata']}"
-        return "\n".join(
-            [
-                *kept,
-                f"  {address} = getelementptr inbounds {element}, {found['pointer']}, {index}",
-                f"  {access}",
-            ]
-        )
+        element_pointer = f"getelementptr inbounds {element}, {found['pointer']}, {index}"
+        return "\n".join([*kept, f"  {address} = {element_pointer}", f"  {access}"])
 
     return _SUBSCRIPT.sub(narrowed, text)
 
 
 def _is_in_range(found: re.Match[str], index: str, lanes: int) -> bool:
-    """A subscript that is not gives poison, where an access to an array would be undefined."""
+    """A subscript that is out of range gives poison, where an access to an array would be undefined."""
     if (literal := index.removeprefix("i64 ")).isdigit():
         return int(literal) < lanes
     earlier = found.string[max(0, found.start() - _LOOK_BACK) : found.start()].rpartition("\n\n")[2]

@@ -1,7 +1,7 @@
 """The numbers in a constant global variable."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from matrixopt.ir.layout import DataLayout
 from matrixopt.ir.module import Module
@@ -10,6 +10,8 @@ from matrixopt.ir.values import Constant
 from matrixopt.syntax import split
 
 _LARGEST_TABLE = 32 << 10  # bytes
+_ARRAY_OR_VECTOR = re.compile(r"[\[<](?P<length>\d+) x (?P<element>.*)[\]>]")
+_AGGREGATE = re.compile(r"<?\{ (?P<fields>.*) \}>?|[\[<](?P<elements>.*)[\]>]")
 
 
 def constant_elements(module: Module, name: str) -> dict[int, Constant]:
@@ -20,24 +22,35 @@ def constant_elements(module: Module, name: str) -> dict[int, Constant]:
 
 
 def _elements(layout: DataLayout, operand: str, offset: int) -> Iterator[tuple[int, Constant]]:
-    """Those of a typed constant that starts at this offset. Strings and pointers are left out."""
+    """The numbers in a typed constant that starts at this offset. Strings and pointers are left out."""
     type, *words = split(operand, " ")
     text = " ".join(words)
-    members = layout.members(type)
-    if (array := re.fullmatch(r"[\[<](\d+) x (.*)[\]>]", type)) and (extent := layout.extent(array[2])):
-        is_packed = type.startswith("<") and parse_type(type).is_bit_packed
-        members = [] if is_packed else [(array[2], n * extent.size) for n in range(int(array[1]))]
+    members = _members(layout, type)
     if members is None:
-        if parse_type(type).bits:
-            yield offset, Constant(parse_type(type), text)
+        if (scalar := parse_type(type)).bits:
+            yield offset, Constant(scalar, text)
         return
-    if text == "zeroinitializer":
-        parts = [f"{member} {text}" for member, _ in members]
-    elif text.startswith("splat ("):
-        parts = [text.removeprefix("splat (")[:-1]] * len(members)
-    elif listed := re.fullmatch(r"<?\{ (.*) \}>?|[\[<](.*)[\]>]", text):
-        parts = split(listed[1] or listed[2])
-    else:
-        return
+    parts = _parts(text, [member for member, _ in members])
     for part, (_, start) in zip(parts, members, strict=False):
         yield from _elements(layout, part, offset + start)
+
+
+def _members(layout: DataLayout, type: str) -> Sequence[tuple[str, int]] | None:
+    """The type and offset of each member of a struct, an array or a vector. None for any other type."""
+    sequence = _ARRAY_OR_VECTOR.fullmatch(type)
+    if not sequence or not (extent := layout.extent(sequence["element"])):
+        return layout.members(type)
+    if type.startswith("<") and parse_type(type).is_bit_packed:
+        return []
+    return [(sequence["element"], n * extent.size) for n in range(int(sequence["length"]))]
+
+
+def _parts(text: str, types: list[str]) -> Sequence[str]:
+    """The typed constant for each member of an aggregate, whose members have these types."""
+    if text == "zeroinitializer":
+        return [f"{type} zeroinitializer" for type in types]
+    if text.startswith("splat ("):
+        return [text.removeprefix("splat (")[:-1]] * len(types)
+    if aggregate := _AGGREGATE.fullmatch(text):
+        return split(aggregate["fields"] or aggregate["elements"])
+    return []

@@ -107,9 +107,9 @@ class SourceMap:
 
     def _assembled(self, value: Value) -> str | None:
         """A matrix that a helper fills element by element is named after it, as in `skew(…)`."""
-        helper = (
-            self._places.helper_name(_node(value)) if isinstance(value, ops.Insert | ops.Shuffle) else None
-        )
+        if not isinstance(value, ops.Insert | ops.Shuffle):
+            return None
+        helper = self._places.helper_name(_node(value))
         return helper and f"{helper}({_UNKNOWN})"
 
     @cached_property
@@ -209,9 +209,8 @@ class SourceMap:
                 continue
             for name, start, type in path.type.members:
                 is_open = type.is_array and not type.size  # a flexible array member
-                if start <= offset.constant and (
-                    is_open or offset.constant + max(size, 1) <= start + type.size
-                ):
+                ends_inside = is_open or offset.constant + max(size, 1) <= start + type.size
+                if start <= offset.constant and ends_inside:
                     path, offset = path.member(name, type), offset._replace(constant=offset.constant - start)
                     break
             else:

@@ -9,9 +9,12 @@ from matrixopt.ir.values import HOLE, Constant, DebugRecord, Value
 from matrixopt.syntax import split, split_operand
 
 _EXPRESSION = re.compile(
-    r"!DIExpression\((?:DW_OP_plus_uconst, (\d+)(?:, DW_OP_stack_value)?(?:, )?)?"
-    r"(?:DW_OP_LLVM_fragment, (\d+), (\d+))?\)"
+    r"!DIExpression\((?:DW_OP_plus_uconst, (?P<offset>\d+)(?:, DW_OP_stack_value)?(?:, )?)?"
+    r"(?:DW_OP_LLVM_fragment, (?P<start>\d+), (?P<size>\d+))?\)"
 )
+# The positions of a record's parts. Only `#dbg_assign` has the last three; the location always ends the list.
+_VALUE, _VARIABLE, _VALUE_EXPRESSION, _ASSIGNMENT_ID, _ADDRESS, _ADDRESS_EXPRESSION = range(6)
+_LOCATION = -1
 
 
 class Fragment(NamedTuple):
@@ -37,33 +40,32 @@ def bindings(record: DebugRecord) -> list[Binding]:
     if record.opcode.startswith("#dbg_label"):
         return []
     parts = _parts(record)
-    described = _EXPRESSION.fullmatch(parts[2])
+    variable, location = parts[_VARIABLE], parts[_LOCATION]
+    described = _EXPRESSION.fullmatch(parts[_VALUE_EXPRESSION])
     if described is None:
         return []
-    fragment = Fragment(int(described[2]), int(described[3])) if described[2] else None
+    fragment = Fragment(int(described["start"]), int(described["size"])) if described["start"] else None
     found = []
-    if value := _value(record, parts[0], 0):
-        is_address = record.opcode.startswith("#dbg_declare")
-        found.append(Binding(parts[1], parts[-1], fragment, value, int(described[1] or 0), is_address))
-    is_assignment = record.opcode.startswith("#dbg_assign")
-    if (
-        is_assignment
-        and (added := _EXPRESSION.fullmatch(parts[5]))
-        and (value := _value(record, parts[4], -1))
-    ):
-        found.append(Binding(parts[1], parts[-1], fragment, value, int(added[1] or 0), is_address=True))
+    if value := _value(record, parts[_VALUE], 0):
+        offset, is_address = int(described["offset"] or 0), record.opcode.startswith("#dbg_declare")
+        found.append(Binding(variable, location, fragment, value, offset, is_address))
+    if record.opcode.startswith("#dbg_assign"):
+        added = _EXPRESSION.fullmatch(parts[_ADDRESS_EXPRESSION])
+        if added and (address := _value(record, parts[_ADDRESS], -1)):
+            offset = int(added["offset"] or 0)
+            found.append(Binding(variable, location, fragment, address, offset, is_address=True))
     return found
 
 
 def assignment_id(record: DebugRecord) -> str | None:
     """The node that ties a `#dbg_assign` to its stores."""
-    return _parts(record)[3] if record.opcode.startswith("#dbg_assign") else None
+    return _parts(record)[_ASSIGNMENT_ID] if record.opcode.startswith("#dbg_assign") else None
 
 
 def variable_instance(record: DebugRecord, module: Module) -> tuple[str, str | None]:
     """The variable, and the inlined call that it belongs to."""
     parts = _parts(record)
-    return parts[1], module.metadata_fields(parts[-1]).get("inlinedAt")
+    return parts[_VARIABLE], module.metadata_fields(parts[_LOCATION]).get("inlinedAt")
 
 
 def _parts(record: DebugRecord) -> list[str]:

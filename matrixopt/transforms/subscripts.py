@@ -1,11 +1,16 @@
-"""Write back only the elements that changed.
+"""Subscripts of a matrix in memory: store only the elements that changed, and load only those read.
 
     %m = load <64 x float>, ptr %p                      %m = load <64 x float>, ptr %p
     %n = insertelement %m, float %x, i64 %i       →     %e = getelementptr float, ptr %p, i64 %i
     store <64 x float> %n, ptr %p                       store float %x, ptr %e
 
 The old matrix may also reach the store through phis, as it does once LLVM has forwarded the store
-to the next trip's load. Subscripts on matrices that are not in the user's memory are lowering's job.
+to the next trip's load. An `extractelement` of a value that the same memory holds becomes a scalar load.
+
+Two clean-ups come first, since what they undo would keep a matrix whole: phis that differ only in a poison
+input are merged, and a store of a phi of updates moves up into the blocks that make them.
+
+Subscripts on matrices that are not in the user's memory are lowering's job.
 """
 
 from itertools import permutations
@@ -110,12 +115,14 @@ def _reads_of_memory(stores: list[Store], clobbers: Clobbers) -> list[tuple[Extr
     """The subscripts of values that memory holds too. If they read that, no second copy need be kept."""
     extracts = (each for block in clobbers.flow.order for each in block if isinstance(each, Extract))
     found = []
-    for extract in (each for each in extracts if isinstance(each.operands[0], Insert | Phi)):
-        alike = (each for each in stores if each.value.type is extract.operands[0].type)
-        if store := next(
-            (each for each in alike if _Contents(each, clobbers).equal(extract.operands[0], extract)), None
-        ):
-            found.append((extract, store))
+    for extract in extracts:
+        matrix = extract.operands[0]
+        if not isinstance(matrix, Insert | Phi):
+            continue
+        for store in stores:
+            if store.value.type is matrix.type and _Contents(store, clobbers).equal(matrix, extract):
+                found.append((extract, store))
+                break
     return found
 
 

@@ -112,11 +112,8 @@ class Lanes:
 
     def vector(self, term: Term) -> Value:
         def inputs(each: Term) -> Iterable[Term]:
-            return (
-                each.operands
-                if isinstance(each, Apply | Called) and each.variance is Variance.VARYING
-                else ()
-            )
+            is_computed_in_lanes = isinstance(each, Apply | Called) and each.variance is Variance.VARYING
+            return each.operands if is_computed_in_lanes else ()
 
         for each in _in_order(term, self.vectors.__contains__, inputs):
             if each not in self.vectors:  # a load brings in its neighbours too
@@ -137,14 +134,9 @@ class Lanes:
                 return b.apply(operation, *operands)
             case Progression(operands=(start, _)):
                 step = self._step_between_lanes(term)
-                ahead = Constant.vector(
-                    term.type, (number(term.type, n * step).text for n in range(self.width))
-                )
-                return b.binary(
-                    "add",
-                    b.binary("add", self.vector(start), ahead),
-                    b.splat(self._advance(term), self.width),
-                )
+                offsets = (number(term.type, lane * step).text for lane in range(self.width))
+                starts = b.binary("add", self.vector(start), Constant.vector(term.type, offsets))
+                return b.binary("add", starts, b.splat(self._advance(term), self.width))
             case Read():
                 return self._load(term)
         assert isinstance(term, Called)

@@ -16,7 +16,7 @@ from matrixopt.batch.emit.lanes import Lanes
 from matrixopt.batch.emit.records import Cutter
 from matrixopt.batch.emit.totals import accumulators
 from matrixopt.batch.planning.plan import Plan
-from matrixopt.batch.tracing.accesses import Record
+from matrixopt.batch.tracing.accesses import LONGEST_ELEMENT, Record
 from matrixopt.elements.terms import Term, Variance
 from matrixopt.ir.builder import Builder
 from matrixopt.ir.constants import number, poison
@@ -28,7 +28,8 @@ from matrixopt.lower.emit.emitter import Emitter
 
 _WORTHWHILE_GROUPS = 2  # in a row, after which a failed one is taken to be the exception
 _LONGEST_PAUSE = 4096  # trips of the original loop between two attempts
-_DONE = ("isvectorized", 1), ("unroll.runtime.disable", None)
+_ORIGINAL_LOOP_HINTS = ("isvectorized", 1), ("unroll.runtime.disable", None)
+_GROUP_LOOP_HINTS = ("isvectorized", 1), ("unroll.disable", None)
 
 
 class Rewrite:
@@ -40,9 +41,8 @@ class Rewrite:
         self.lanes = Lanes(b, plan, cutter, lambda: self._nowhere)
         self._cutter = cutter
         self._head, self._resume = Block("batch"), Block("batch.resume")
-        self._arrivals: list[
-            tuple[Block, list[Value]]
-        ] = []  # at `batch.resume`, with the trips made and the phis
+        # The blocks that go to `batch.resume`, each with the trips made and the values of the phis.
+        self._arrivals: list[tuple[Block, list[Value]]] = []
 
     def run(self, entry: Block, header: Block, outside_users: dict[Value, list[Instruction]]) -> None:
         b = self.b
@@ -57,7 +57,8 @@ class Rewrite:
         trips, totals = self._groups()
         self._finish(trips, totals, outside_users)
         trips = self._enter_original(entry, header)
-        self.plan.trace.latch.terminator.metadata["llvm.loop"] = b.module.add_loop_metadata(*_DONE)
+        back_edge = self.plan.trace.latch.terminator
+        back_edge.metadata["llvm.loop"] = b.module.add_loop_metadata(*_ORIGINAL_LOOP_HINTS)
         if self.plan.may_hand_back:
             self._come_back(entry, header, pause, trips)
         b.insert(branch(header))
@@ -66,11 +67,11 @@ class Rewrite:
 
     @cached_property
     def _nowhere(self) -> Value:
+        """Scratch memory as long as any record, for the accesses of lanes whose condition is false."""
         extents = [max(each) - min(each) for record in self.plan.records if (each := _offsets(record))]
         first = self.function.blocks[0].first
         assert first is not None
-        longest_element = 8
-        template = f"alloca [{max(extents) + longest_element} x i8], align 16"
+        template = f"alloca [{max(extents) + LONGEST_ELEMENT} x i8], align 16"
         return Builder.before_instruction(self.b.module, first).emit(PTR, template, [], "nowhere")
 
     def _check(self) -> None:
@@ -107,9 +108,7 @@ class Rewrite:
         following += (each.after_group(lanes, vector) for each, vector in zip(sums, vectors, strict=True))
         group.store()
         latch = branch(b.compare("ne", following[0], lanes.scalar(plan.trips)), header, done)
-        latch.metadata["llvm.loop"] = b.module.add_loop_metadata(
-            ("isvectorized", 1), ("unroll.disable", None)
-        )
+        latch.metadata["llvm.loop"] = b.module.add_loop_metadata(*_GROUP_LOOP_HINTS)
         b.insert(latch)
         b.carry_round(state, following)
 
@@ -121,21 +120,28 @@ class Rewrite:
         self, trips: Value, totals: dict[Term, Value], outside_users: dict[Value, list[Instruction]]
     ) -> None:
         b, plan, lanes = self.b, self.plan, self.lanes
-        lanes.start_group(
-            b.binary("sub", trips, number(b.index_type, 1))
-        )  # so that terms are the last trip's
+        last_trip = b.binary("sub", trips, number(b.index_type, 1))
+        lanes.start_group(last_trip)
         for term, value in totals.items():
             lanes.define(term, value)
         for store in plan.final_stores:
             for offset, term in store.values.items():
-                b.store(
-                    lanes.scalar(term), lanes.pointers(store.record.address, store.condition, offset)(0), 1
-                )
+                value = lanes.scalar(term)
+                pointers = lanes.pointers(store.record.address, store.condition, offset)
+                b.store(value, pointers(0), 1)
         state = [trips, *(self._after(phi, start, trips) for phi, start in self.starts.items())]
         if plan.last_exit is None:
             self._arrivals.append((b.block, state))
             b.insert(branch(self._resume))
-            return
+        else:
+            self._leave_or_resume(trips, state, outside_users)
+
+    def _leave_or_resume(
+        self, trips: Value, state: list[Value], outside_users: dict[Value, list[Instruction]]
+    ) -> None:
+        """Take the loop's exit if the groups have made its last trip, with the values that are used there."""
+        b, plan, lanes = self.b, self.plan, self.lanes
+        assert plan.last_exit is not None
         assert plan.last_exit.target is not None
         leaves = b.select(
             b.compare("ne", trips, number(b.index_type, 0)),
@@ -164,12 +170,10 @@ class Rewrite:
         if phi not in trace.steps:
             return self._assembled(phi, trace.next_values[phi])
         if phi.type is PTR:
-            return b.address(
-                I8, start, b.binary("mul", trips, number(trips.type, trace.steps[phi])), inbounds=False
-            )
-        return b.binary(
-            "add", start, b.binary("mul", b.resize(trips, phi.type), number(phi.type, trace.steps[phi]))
-        )
+            offset = b.binary("mul", trips, number(trips.type, trace.steps[phi]))
+            return b.address(I8, start, offset, inbounds=False)
+        advance = b.binary("mul", b.resize(trips, phi.type), number(phi.type, trace.steps[phi]))
+        return b.binary("add", start, advance)
 
     def _assembled(self, like: Value, elements: list[Term]) -> Value:
         scalars = [self.lanes.scalar(each) for each in elements]
@@ -189,12 +193,12 @@ class Rewrite:
         for (phi, start), value in zip(self.starts.items(), values, strict=True):
             if self.plan.may_hand_back and isinstance(start, Phi):
                 start.add_incoming(phi.value_from(entry), entry)
-            phi.set_incoming(
-                [(value, self._resume), (phi.value_from(self.plan.trace.latch), self.plan.trace.latch)]
-            )
+            latch = self.plan.trace.latch
+            phi.set_incoming([(value, self._resume), (phi.value_from(latch), latch)])
         return trips
 
     def _come_back(self, entry: Block, header: Block, pause: Phi, trips: Value) -> None:
+        """Make the original loop count down a pause, and then try batching again."""
         b, latch, width = self.b, self.plan.trace.latch, number(self.b.index_type, self.plan.width)
         longer = b.apply(
             Operation("llvm.umin", pause.type),

@@ -39,10 +39,8 @@ class Runs:
                         yield run._replace(terms=wanted)
 
     def _cut(self, record: Record, condition: Term, by_offset: Mapping[int, Term]) -> Iterator[Run]:
-        width, may_be_dense = (
-            self._plan.width,
-            record.kind is Kind.AFFINE and condition is self._plan.terms.true,
-        )
+        width = self._plan.width
+        may_be_dense = record.kind is Kind.AFFINE and condition is self._plan.terms.true
         for start, terms in _consecutive(by_offset).items():
             element, size = terms[0].type, len(terms) * terms[0].type.bits // 8
             is_dense = may_be_dense and size == record.form.stride
@@ -50,9 +48,8 @@ class Runs:
             fields = Fields(element, len(terms) // copies, width, is_dense)
             for copy in range(copies):
                 part = terms[copy * fields.length : (copy + 1) * fields.length]
-                yield Run(
-                    record, condition, start + copy * width * size // copies, fields, dict(enumerate(part))
-                )
+                offset = start + copy * width * size // copies
+                yield Run(record, condition, offset, fields, dict(enumerate(part)))
 
 
 def _consecutive(by_offset: Mapping[int, Term]) -> dict[int, list[Term]]:

@@ -64,9 +64,8 @@ def accumulators(plan: Plan) -> list[Accumulator]:
         if each.addends and each.may_reorder:
             found.append(Accumulator([each], is_by_lane=True))
         else:
-            alike.setdefault((each.total.type, *(addend.operation for addend in each.addends)), []).append(
-                each
-            )
+            operations = (addend.operation for addend in each.addends)
+            alike.setdefault((each.total.type, *operations), []).append(each)
     for sums in alike.values():
         starts = range(0, len(sums), plan.width)
         found += (Accumulator(sums[start : start + plan.width], is_by_lane=False) for start in starts)

@@ -37,9 +37,8 @@ class Store(NamedTuple):
     record: Record
     condition: Term
     values: dict[int, Term]  # by offset
-    update: Operation | None = (
-        None  # memory becomes `update(memory, value)`, which is read at the last moment
-    )
+    # Memory becomes `update(memory, value)`, and is read at the last moment.
+    update: Operation | None = None
 
 
 def main_element(trace: Trace) -> Type:
@@ -196,7 +195,8 @@ class Plan:
     def _most_trips(self) -> int:
         """Few enough that no record's range wraps round."""
         longest_stride = max([1, *(abs(each.form.stride) for each in self.records)])
-        return (1 << self.terms.index_type.bits - 2) // longest_stride
+        quarter_of_addresses = 1 << (self.terms.index_type.bits - 2)
+        return quarter_of_addresses // longest_stride
 
     def _trips_in_whole_groups(self) -> Term:
         terms = self.terms
@@ -249,7 +249,7 @@ class Plan:
         early_reads.update(
             each
             for each in indexed.intersection(reads)
-            if self.inner_loop_at(each.position) or _needs_inner_loop(each)
+            if self._is_in_inner_loop(each.position) or _needs_inner_loop(each)
         )
         affine_places = (term for each in reads if each not in indexed for term in each.operands)
         exits = (stop.condition for stop in self.stops)
@@ -278,7 +278,7 @@ class Plan:
         return [term for value in self.results or () for term in values[value]] if self.last_exit else []
 
     def _require_sound_order(self, indexed_reads: list[Footprint]) -> None:
-        """Nothing may be loaded from an address, or be run, on the word of a value that may be stale."""
+        """No address or condition may depend on a value that a group could read before it is stored."""
         if any(each.is_carried for each in self.needed):
             raise ObstacleError("a trip uses the running total of a sum")
         require_private_locals(self.trace, self.needed)
@@ -299,7 +299,7 @@ class Plan:
 
     def first_stops(self) -> list[Stop]:
         """Those that are tested before a group computes anything."""
-        outside = (each for each in self.stops if not self.inner_loop_at(each.position))
+        outside = (each for each in self.stops if not self._is_in_inner_loop(each.position))
         return [each for each in outside if each not in self._late_stops]
 
     def stops_after(self, inner: InnerLoop) -> list[Stop]:
@@ -308,5 +308,5 @@ class Plan:
         end = min((each for each in starts if each > inner.end), default=self.terms.count + 1)
         return [each for each in self.stops if each in self._late_stops and inner.end < each.position < end]
 
-    def inner_loop_at(self, position: int) -> bool:
+    def _is_in_inner_loop(self, position: int) -> bool:
         return any(each.counter.position <= position <= each.end for each in self.trace.inner_loops)

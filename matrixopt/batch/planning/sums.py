@@ -59,14 +59,13 @@ def _last_addend(terms: Terms, term: Apply) -> tuple[Term, Addend]:
     carried = [n for n, each in enumerate(term.operands) if each.is_carried]
     before, others = term.operands[carried[0]], tuple(each for each in term.operands if not each.is_carried)
     if operation.opcode == "fsub" and carried == [0]:
-        return before, Addend(
-            replace(operation, opcode="fadd"), (terms.apply(Operation("fneg", term.type), *others),)
-        )
+        negated = terms.apply(Operation("fneg", term.type), *others)
+        return before, Addend(replace(operation, opcode="fadd"), (negated,))
     if operation.opcode == "sub" and carried == [0]:
-        return before, Addend(
-            replace(operation, opcode="add"), (terms.binary("sub", terms.integer(term.type, 0), *others),)
-        )
-    is_added = carried == [2] if len(term.operands) == 3 else len(carried) == 1
+        negated = terms.binary("sub", terms.integer(term.type, 0), *others)
+        return before, Addend(replace(operation, opcode="add"), (negated,))
+    is_multiply_add = len(term.operands) == 3  # whose last operand is the one that is added
+    is_added = carried == [2] if is_multiply_add else len(carried) == 1
     if operation.opcode not in _ADDITIONS + _EXTREMES or not is_added:
         raise _not_a_sum()
     return before, Addend(operation, others)

@@ -9,7 +9,7 @@ from matrixopt.batch.planning.plan import Plan
 from matrixopt.batch.tracing.accesses import Kind, Record
 from matrixopt.elements.terms import Apply, Read, Term, Variance, needed_for
 
-_FACTORS = (8, 4, 2)
+_FACTORS = (8, 4, 2)  # of unrolling, the largest first
 
 
 def count_copies(plan: Plan) -> int:
@@ -33,19 +33,16 @@ def _has_copies(plan: Plan, copies: int) -> bool:
         values = [store.values[offset] for offset in sorted(store.values)]
         part = len(values) // copies
         for copy in range(1, copies):
-            if (
-                _shifted(plan, values[:part], records, copy, copies)
-                != values[copy * part : (copy + 1) * part]
-            ):
+            expected = _shifted(plan, values[:part], records, copy, copies)
+            if values[copy * part : (copy + 1) * part] != expected:
                 return False
     return True
 
 
 def _is_dense(plan: Plan, record: Record, copies: int) -> bool:
     """What is read, and what is written, is either nothing or a whole record of like parts."""
-    if record.kind is not Kind.AFFINE or any(
-        condition is not plan.terms.true for _, condition in record.reads
-    ):
+    has_conditional_read = any(condition is not plan.terms.true for _, condition in record.reads)
+    if record.kind is not Kind.AFFINE or has_conditional_read:
         return False
     read = {offset: term.type for (offset, _), term in record.reads.items()}
     written = {offset: write.value.type for offset, write in record.writes.items()}

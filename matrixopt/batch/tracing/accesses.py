@@ -16,6 +16,8 @@ from matrixopt.ir.ops import Operation
 from matrixopt.ir.types import Type
 from matrixopt.ir.values import Constant, Value
 
+LONGEST_ELEMENT = 8  # bytes
+
 
 class Kind(Enum):
     FIXED = "the same on every trip"
@@ -104,7 +106,7 @@ class Accesses:
             self._last_indexed_write = record
 
     def _write_at(self, record: Record, offset: int, size: int) -> Write | None:
-        for start in range(offset - 7, offset + size):  # no element is longer than 8 bytes
+        for start in range(offset - LONGEST_ELEMENT + 1, offset + size):
             if (write := record.writes.get(start)) and start + size_of(write.value) > offset:
                 if start != offset or size_of(write.value) != size:
                     raise ObstacleError("it accesses the same memory in elements of two sizes")

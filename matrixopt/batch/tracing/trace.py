@@ -65,9 +65,8 @@ def trace_loop(
     lessons = _Lessons()
     while True:
         try:
-            return Trace(
-                TripInterpreter(function, policy, blocks[loop], lessons.accumulated), flow, blocks, lessons
-            ).run(loop, starts)
+            interpreter = TripInterpreter(function, policy, blocks[loop], lessons.accumulated)
+            return Trace(interpreter, flow, blocks, lessons).run(loop, starts)
         except _RetryError:
             continue
 
@@ -188,7 +187,9 @@ class Trace(Walk):
         leaving = [each for each in self._blocks[loop] if not set(each.successors) <= set(self._blocks[loop])]
         if leaving != loop.latches or len(leaving) != 1 or interpreter.is_in_inner_loop:
             raise ObstacleError("an inner loop with run-time bounds has several exits, or lies in another")
-        [latch], (entered, starts), exits = leaving, self._merged(loop.header), len(self.exits)
+        [latch] = leaving
+        entered, starts = self._merged(loop.header)
+        exits_before = len(self.exits)
         counter = terms.add(Counter(terms.index_type, (), Variance.UNIFORM))
         values: dict[Value, Elements] = {}
         for phi in phis(loop.header):
@@ -204,7 +205,7 @@ class Trace(Walk):
         self._run_body(loop)
         interpreter.is_in_inner_loop = False
         targets = self._targets(latch.terminator)
-        if len(self.exits) > exits or targets[loop.header].variance is Variance.VARYING:
+        if len(self.exits) > exits_before or targets[loop.header].variance is Variance.VARYING:
             raise ObstacleError("the bounds of an inner loop differ from trip to trip")
         _, next_values = self._merged(loop.header)
         carried = []
