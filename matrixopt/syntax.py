@@ -42,10 +42,12 @@ def split_operand(text: str) -> tuple[str, str]:
 
 def unescape(text: str) -> str:
     """The characters that a quoted name or string stands for."""
-    raw = re.sub(
-        rb"\\([0-9A-F]{2}|\\)", lambda m: bytes.fromhex(m[1].decode().replace("\\", "5C")), text.encode()
-    )
+    raw = re.sub(rb"\\([0-9A-F]{2}|\\)", _escaped_byte, text.encode())
     return raw.decode(errors="replace")
+
+
+def _escaped_byte(sequence: re.Match[bytes]) -> bytes:
+    return b"\\" if sequence[1] == b"\\" else bytes.fromhex(sequence[1].decode())
 
 
 def escape(text: str) -> str:

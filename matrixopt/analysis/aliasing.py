@@ -15,6 +15,7 @@ from matrixopt.syntax import word_set
 _WRITE_ANYWHERE = word_set("call load store masked.store fence atomicrmw cmpxchg va_arg catchpad catchret")
 _HINTS = ("@llvm.assume", "@llvm.experimental.noalias.scope.decl")
 _ERRNO_BYTES = 4
+_STRIDE_LIMIT = 1 << 31  # strides are read as unsigned, so a larger one may be negative
 
 
 class Region(NamedTuple):
@@ -38,18 +39,19 @@ def may_write(instruction: Instruction) -> bool:
 def dereferenceable_bytes(module: Module, pointer: Value | None) -> int:
     """Those from the pointer on that can be read, even where the source would not read them."""
     if isinstance(pointer, Argument):
-        promises = [
-            re.fullmatch(r"(dereferenceable|byval|sret)\((.*)\)", each) for each in pointer.attributes
-        ]
-        sizes = (
-            int(found[2]) if found[1] == "dereferenceable" else (module.layout.extent(found[2]) or (0,))[0]
-            for found in promises
-            if found
-        )
-        return max(sizes, default=0)
+        return max((_promised_bytes(module, each) for each in pointer.attributes), default=0)
     if isinstance(pointer, Constant):
         return module.variable_size(pointer.text)
-    return pointer.size or 0 if isinstance(pointer, Alloca) else 0
+    return (pointer.size or 0) if isinstance(pointer, Alloca) else 0
+
+
+def _promised_bytes(module: Module, attribute: str) -> int:
+    """Those that an attribute of a pointer argument says can be read."""
+    if sized := re.fullmatch(r"dereferenceable\((.*)\)", attribute):
+        return int(sized[1])
+    typed = re.fullmatch(r"(?:byval|sret)\((.*)\)", attribute)
+    extent = module.layout.extent(typed[1]) if typed else None
+    return extent.size if extent else 0
 
 
 class Aliasing:
@@ -63,7 +65,7 @@ class Aliasing:
         size: int | None = -(-type.bits // 8) or None
         if access.shape is not None and access.stride is not None:
             stride, (rows, columns) = integer_value(access.stride), access.shape
-            is_known = stride is not None and stride < 1 << 31
+            is_known = stride is not None and stride < _STRIDE_LIMIT
             span = (columns - 1) * (stride or 0) + rows
             size = span * self.module.layout.size(type.element) if is_known else None
         base, offset = self.origin(access.pointer)

@@ -28,10 +28,10 @@ class Range(NamedTuple):
 
 def literals(value: Value) -> list[int] | None:
     """The lanes of a constant, if each is a number."""
-    if (
-        not isinstance(value, Constant)
-        or (texts := value.elements if value.type.lanes else [value.text]) is None
-    ):
+    if not isinstance(value, Constant):
+        return None
+    texts = value.elements if value.type.lanes else [value.text]
+    if texts is None:
         return None
     numbers = {text: signed_value(Constant(value.type.element, text)) for text in set(texts)}
     numbers["zeroinitializer"] = 0

@@ -176,9 +176,8 @@ class _Propagation:
         if self.policy.would_flush_denormals(instruction):
             return True
         if isinstance(instruction, Store):
-            return type.bits > _LONG_STORE_REGISTERS * self.policy.register_bits and not isinstance(
-                instruction.value, Shuffle
-            )
+            is_long = type.bits > _LONG_STORE_REGISTERS * self.policy.register_bits
+            return is_long and not isinstance(instruction.value, Shuffle)
         if not self.policy.subscripts_in_memory(type):
             return False
         subscripts = [instruction, *(user for user in instruction.users if isinstance(user, Extract))]
@@ -193,10 +192,8 @@ class _Propagation:
                 shape = Shape(matrix_type(instruction).lanes, 1)
                 if instruction not in self.shapes and self._assign(instruction, shape):
                     self._spread([*self._backward([instruction]), *instruction.users])
-            recent, visited = (
-                list(islice(reversed(self.shapes), len(self.shapes) - visited)),
-                len(self.shapes),
-            )
+            recent = list(islice(reversed(self.shapes), len(self.shapes) - visited))
+            visited = len(self.shapes)
             pending = [user for value in recent for user in value.users if isinstance(user, Shuffle)]
             for value in recent:
                 if isinstance(value, Shuffle):

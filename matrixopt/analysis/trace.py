@@ -128,8 +128,11 @@ class Trace:
             previous, block = block, self._successor(block.terminator)
 
     def _successor(self, branch: Instruction) -> Block:
-        choice = 0 if len(branch.operands) == 1 else 2 - self._number(branch.operands[0])
-        successor = branch.operands[choice]
+        if len(branch.operands) == 1:
+            successor = branch.operands[0]
+        else:
+            condition, if_true, if_false = branch.operands
+            successor = if_true if self._number(condition) else if_false
         assert isinstance(successor, Block)
         return successor
 
@@ -185,9 +188,8 @@ class Trace:
     def _elementwise(self, instruction: Elementwise) -> Known:
         operation, operands = instruction.operation, instruction.operands
         name = operation.predicate or operation.opcode
-        if all(isinstance(self._known(each), int) for each in operands) and (
-            function := _ON_UNSIGNED.get(name) or _ON_SIGNED.get(name)
-        ):
+        function = _ON_UNSIGNED.get(name) or _ON_SIGNED.get(name)
+        if all(isinstance(self._known(each), int) for each in operands) and function:
             numbers = (self._number(each, name in _ON_SIGNED) for each in operands)
             return function(*numbers) % (1 << instruction.type.bits)
         terms = list(map(self._term, operands))
@@ -210,9 +212,8 @@ class Trace:
         if lane in vector.inserted and vector.inserted[lane][0] < vector.count:
             return vector.inserted[lane][1]
         if isinstance(vector.original, Pointer):
-            return self._leaf(
-                element, vector.original.base, vector.original.offset + lane * element.bits // 8
-            )
+            base, offset = vector.original
+            return self._leaf(element, base, offset + lane * element.bits // 8)
         return self._leaf(element, vector.original, lane)
 
     def _leaf(self, type: Type, source: Value, position: int) -> Term:

@@ -48,9 +48,8 @@ def _run_on(definition: Definition, chosen: Pass, options: Options, context: Con
     clear_unreachable(function)
     instructions = list(function.instructions())
     _run_steps(chosen.steps if has_matrices else (_ELEMENTS,), chosen.lowers, function, policy, context)
-    if all(STEPS[step].only_reports for step in chosen.steps) or not (
-        has_matrices or list(function.instructions()) != instructions
-    ):
+    may_have_changed = has_matrices or list(function.instructions()) != instructions
+    if not may_have_changed or all(STEPS[step].only_reports for step in chosen.steps):
         return False
     write_function(function)
     return True

@@ -122,14 +122,13 @@ def _lower(function: Function, policy: Policy, context: Context) -> None:
 
 
 def _draw(function: Function, policy: Policy, context: Context) -> None:
-    """Plan the function as the default pipeline would, but for batching, and draw the plan."""
+    """Plan the function as the pipeline would, without batching or element-wise rewrites, and draw it."""
     from matrixopt.report.graph import Graph
     from matrixopt.report.picture import write_picture
 
-    for name in (
-        each for each in context.pipeline.rewrites if each not in ("matrix-batch", "matrix-elements")
-    ):
-        STEPS[name].run(function, policy, context)
+    for name in context.pipeline.rewrites:
+        if name not in ("matrix-batch", "matrix-elements"):
+            STEPS[name].run(function, policy, context)
     path = write_picture(Graph(function, policy, context.pipeline.planner(function, policy).plan()))
     context.observer.show(f"Writing '{path}'...\n")
 

@@ -45,9 +45,8 @@ class Formula:
             symbol, binding = _INFIX[node.opcode]
             if symbol == "∘" and any(each.home is Home.SCALAR for each in operands):
                 symbol = "·"
-            return self._operand(operands[0], binding) + symbol + self._operand(
-                operands[1], binding + 1
-            ), binding
+            left, right = self._operand(operands[0], binding), self._operand(operands[1], binding + 1)
+            return left + symbol + right, binding
         return f"{node.opcode}({', '.join(self._operand(each, _SUM) for each in operands)})", _ATOM
 
     def _operand(self, node: Node, least_binding: int) -> str:

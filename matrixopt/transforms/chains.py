@@ -17,7 +17,7 @@ from matrixopt.transforms.rewriter import Site, erase_unused
 
 _MAX_FACTORS = 12  # the search is cubic, so a longer chain is ordered a stretch at a time
 
-Price = Callable[[int, int, int], int]
+Price = Callable[[int, int, int], int]  # of a product, from its rows, depth and columns
 
 
 def order_chains(function: Function, policy: Policy) -> None:
@@ -38,7 +38,7 @@ def _pricing(target: Target, element: Type) -> Price:
 
     def price(rows: int, depth: int, columns: int) -> int:
         if rows * columns > MAX_ELEMENTS:
-            return MAX_ELEMENTS**2
+            return MAX_ELEMENTS**2  # dearer than any product within the limit
         down_columns, along_rows = -(-rows // lanes) * columns, rows * -(-columns // lanes)
         return depth * min(down_columns, target.costs.transposed_product_factor * along_rows)
 
@@ -86,8 +86,7 @@ def _reorder(
         cut = best(start, end)[1]
         return site.add(Multiply(build(start, cut), build(cut, end), Shape(sizes[start], sizes[end]), flags))
 
-    if best(0, len(factors))[0] < sum(
-        price(each.shape.rows, each.depth, each.shape.columns) for each in products
-    ):
+    as_written = sum(price(each.shape.rows, each.depth, each.shape.columns) for each in products)
+    if best(0, len(factors))[0] < as_written:
         last.replace_with(build(0, len(factors)))
         erase_unused([last])

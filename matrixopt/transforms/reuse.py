@@ -44,12 +44,10 @@ def _merge_repeats(function: Function, policy: Policy) -> None:
         if (key := _key(instruction)) is None:
             continue
         twins = seen[key, shapes[instruction]]  # merging across shapes would make a conflict
-        for n in reversed(range(len(twins))[-_CANDIDATES:]):
-            if flow.dominates(twins[n].block, instruction.block) and _still_holds(
-                twins[n], instruction, clobbers
-            ):
-                _keep_common_flags(twins[n], instruction)
-                instruction.replace_with(twins[n])
+        for twin in reversed(twins[-_CANDIDATES:]):
+            if flow.dominates(twin.block, instruction.block) and _still_holds(twin, instruction, clobbers):
+                _keep_common_flags(twin, instruction)
+                instruction.replace_with(twin)
                 instruction.erase()
                 break
         else:
