@@ -34,6 +34,7 @@ _INTRINSIC_CALL = rf"(?m)^(  (?:%{NAME} = )?(?:tail )?call [^@\n]*) (@llvm\.[\w.
 _VNNI_CALL = (
     rf"(?m)^  (%{NAME}) = call (<\d+ x i32>) (@llvm\.x86\.avx512\.vpdp\w+\.\d+)\((.* x i(?:8|16)> .*)\)"
 )
+_VECTOR_TYPE = re.compile(r"<(?P<lanes>\d+) x ")
 _REPEATED_LANES = rf"{_STRING}|<(\w+ [-+.\w]+)(?:, \1)*>"
 _SPLAT = rf"{_STRING}|splat \(((?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)"
 
@@ -82,10 +83,11 @@ def _as_lanes(found: re.Match[str]) -> str:
     """The count is in the nearest vector type that comes before, as in `fmul <4 x float> %a, splat (...)`."""
     if not found[1]:
         return found[0]
-    text, end = found.string, found.start()
-    while not (type := re.compile(r"<(\d+) x ").match(text, end := text.rindex("<", 0, end))):
-        pass
-    return f"<{', '.join([found[1]] * int(type[1]))}>"
+    text = found.string
+    bracket = text.rindex("<", 0, found.start())
+    while not (type := _VECTOR_TYPE.match(text, bracket)):
+        bracket = text.rindex("<", 0, bracket)
+    return f"<{', '.join([found[1]] * int(type['lanes']))}>"
 
 
 def _as_debug_record(call: re.Match[str]) -> str:

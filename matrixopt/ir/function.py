@@ -13,6 +13,8 @@ from matrixopt.syntax import unescape
 if TYPE_CHECKING:
     from matrixopt.ir.module import Definition
 
+_LONGEST_QUOTE = 400  # characters of an instruction, in an error
+
 
 class Function:
     def __init__(self, definition: "Definition", arguments: list[Argument], blocks: list[Block]) -> None:
@@ -79,7 +81,7 @@ class Function:
             node = call
         location = self.module.source_location(node)
         place = f"{location}: " if location else ""
-        return MatrixOptError(f"{place}in function @{self.name}: {message}\n  {text[:400]}")
+        return MatrixOptError(f"{place}in function @{self.name}: {message}\n  {text[:_LONGEST_QUOTE]}")
 
     def describe(self, instructions: Iterable[Instruction]) -> Iterator[tuple[Instruction, str]]:
         """Each with its text, less the metadata."""

@@ -16,6 +16,7 @@ from matrixopt.ir.values import HOLE, Argument, Block, Constant, DebugRecord, In
 from matrixopt.syntax import NAME, split, split_operand
 
 _FLAGS = ops.FAST_MATH | {"fast", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign"}
+_MOST_LEADING_WORDS = 12  # the opcode, its flags and a predicate are among these
 _LABEL = re.compile(rf"({NAME}):")
 _INSTRUCTION = re.compile(
     rf"\s*(?:%({NAME}) = )?(.*?)((?:, ![-\w$.\\]+ !(?:\d+|\{{\}}|\w+\(\)))*)", re.DOTALL
@@ -150,7 +151,7 @@ class _Reader:
         return _LOCAL.sub(hole, text), values
 
     def _instruction(self, text: str) -> Instruction:
-        opcode, *words = text.split(" ", 12)
+        opcode, *words = text.split(" ", _MOST_LEADING_WORDS)
         if opcode.startswith("#dbg"):
             return DebugRecord(opcode, VOID, *self._opaque(text))
         if opcode in _CALLS:
@@ -301,12 +302,14 @@ class _Reader:
         shape = Shape(*numbers[-2:])
         if kind == "transpose":
             return ops.Transpose(operands[0], shape)
-        template = f"{head}({', '.join([self._operands(parts[:-3])[0], *parts[-3:]])})"
-        access = (ops.Store if type is VOID else ops.Load)(
-            kind.rpartition(".")[2], type, template, operands[:-3]
-        )
-        access.shape, access.volatile = shape, bool(numbers[-3])
-        words = split(parts[-5], " ")
+        # An access ends with the pointer, the stride, and three literals: volatile, rows and columns.
+        pointer, literals, is_volatile = parts[-5], parts[-3:], bool(numbers[-3])
+        holes, _ = self._operands(parts[:-3])
+        template = f"{head}({', '.join([holes, *literals])})"
+        access_class = ops.Store if type is VOID else ops.Load
+        access = access_class(kind.rpartition(".")[2], type, template, operands[:-3])
+        access.shape, access.volatile = shape, is_volatile
+        words = split(pointer, " ")
         natural = self.module.layout.alignment(access.accessed_type.element)
         access.align = int(words[words.index("align") + 1]) if "align" in words else natural
         return access

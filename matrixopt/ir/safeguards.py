@@ -16,8 +16,11 @@ from matrixopt.syntax import NAME
 
 # LLVM takes any `llvm.` name for an intrinsic, so its inliner and unroller price this as they did before.
 _PRODUCT, _HIDDEN_PRODUCT = "@llvm.matrix.multiply.", "@llvm.matrixopt.multiply."
-_FLOAT_PRODUCT = r'"[^"\n]*"|@llvm\.matrix\.multiply\.(v(\d+)(?!\d|i)\w+\.v(\d+)\w+\.v(\d+)\w+)'
-_VECTOR_LOAD = rf"(?m)^  (%{NAME}) = (load (<\d+ x \w+>), .*)"
+_FLOAT_PRODUCT = (  # or a string, which has no groups; the three numbers are lanes
+    r'"[^"\n]*"|@llvm\.matrix\.multiply\.'
+    r"(?P<suffix>v(?P<result>\d+)(?!\d|i)\w+\.v(?P<left>\d+)\w+\.v(?P<right>\d+)\w+)"
+)
+_VECTOR_LOAD = rf"(?m)^  (?P<result>%{NAME}) = (?P<load>load (?P<type><\d+ x \w+>), .*)"
 _DECLARATION = r"(?m)^(declare .* @llvm\.matrixopt\.multiply\.([\w.]+)\(.*\)) #\d+$"
 _READS_ROUNDING_MODE = "nounwind willreturn memory(inaccessiblemem: readwrite)"
 
@@ -32,8 +35,10 @@ def hide_products(text: str) -> str:
     strict = _strict_products(text)
 
     def hidden(callee: re.Match[str]) -> str:
-        is_smallest = callee[1] and int(callee[2]) < max(int(callee[3]), int(callee[4]))
-        return _HIDDEN_PRODUCT + callee[1] if is_smallest or callee[1] in strict else callee[0]
+        if not (suffix := callee["suffix"]):
+            return callee[0]
+        is_smaller = int(callee["result"]) < max(int(callee["left"]), int(callee["right"]))
+        return _HIDDEN_PRODUCT + suffix if is_smaller or suffix in strict else callee[0]
 
     def pinned(declaration: re.Match[str]) -> str:
         return f"{declaration[1]} {_READS_ROUNDING_MODE}" if declaration[2] in strict else declaration[0]
@@ -48,7 +53,8 @@ def _strict_products(text: str) -> set[str]:
     """The suffixes of the floating-point products that `strictfp` functions call."""
     definitions = Module(text).definitions if "strictfp" in text else []
     bodies = (each.body for each in definitions if "strictfp" in each.attributes)
-    return {callee[1] for body in bodies for callee in re.finditer(_FLOAT_PRODUCT, body) if callee[1]}
+    callees = (callee for body in bodies for callee in re.finditer(_FLOAT_PRODUCT, body))
+    return {callee["suffix"] for callee in callees if callee["suffix"]}
 
 
 def restore_products(text: str) -> str:
@@ -67,10 +73,10 @@ def freeze_packed_loads(text: str) -> str:
     numbers = count()
 
     def frozen(load: re.Match[str]) -> str:
-        if not _is_misaddressed(load[3]):
+        if not _is_misaddressed(load["type"]):
             return load[0]
         name = f"%matrix.packed.{next(numbers)}"
-        return f"  {name} = {load[2]}\n  {load[1]} = freeze {load[3]} {name}"
+        return f"  {name} = {load['load']}\n  {load['result']} = freeze {load['type']} {name}"
 
     return re.sub(_VECTOR_LOAD, frozen, text)
 

@@ -188,11 +188,9 @@ class Lowering:
                 self.operands.store_flat(instruction.source, buffer)
                 return Lowered(Expression(buffer))
         expression = self.expression(instruction, shape)
-        return (
-            Lowered(expression)
-            if instruction in self.homes.deferred
-            else self.compute(instruction, expression)
-        )
+        if instruction in self.homes.deferred:
+            return Lowered(expression)
+        return self.compute(instruction, expression)
 
     def lay_out_cycle(self, phi: Phi) -> None:
         """If a loop carries this phi, choose one layout for all the matrices of its shape on the cycle."""
