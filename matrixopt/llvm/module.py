@@ -1,6 +1,7 @@
 """A module in LLVM's hands: printing it, running LLVM's passes on it and generating code from it."""
 
 import re
+import weakref
 from contextlib import suppress
 
 import llvmlite.binding as llvm
@@ -81,7 +82,12 @@ def parse(source: str | bytes, upgrades_debug_info: bool = False) -> llvm.Module
     """Text or bitcode, unverified. Upgrading drops bad debug info, but aborts if anything else is bad."""
     llvm.set_option("", f"-disable-auto-upgrade-debug-info={int(not upgrades_debug_info)}")
     read = llvm.parse_assembly if isinstance(source, str) else llvm.parse_bitcode
-    return read(source, llvm.create_context())  # in a shared context, named types would be renamed
+    context = llvm.create_context()  # in a shared one, named types would be renamed
+    handle = read(source, context)
+    # The collector frees garbage in any order, and a module that outlives its context is freed twice.
+    # Held from outside, the context is no part of that garbage, and goes when the module lets go of it.
+    weakref.finalize(handle, lambda _: None, context)
+    return handle
 
 
 def _verified(text: str) -> llvm.ModuleRef:
