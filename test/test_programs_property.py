@@ -7,8 +7,11 @@ import pytest
 from harness.search import search
 
 SHARDS = 8  # for pytest-xdist to spread over the cores
+QUICK_SHARDS = 2
 
 
-@pytest.mark.parametrize("shard", range(SHARDS))
+@pytest.mark.parametrize(
+    "shard", [pytest.param(n, marks=pytest.mark.slow if n >= QUICK_SHARDS else ()) for n in range(SHARDS)]
+)
 def test_random_programs_match_the_reference(shard, record_property):
     search(f"host {shard}", 1 / SHARDS, record_property)

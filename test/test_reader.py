@@ -144,6 +144,7 @@ def test_llvm_stress_round_trips(seed):
     check_round_trip(output_of("llvm-stress-22", f"-seed={seed}", "-size=400"))
 
 
+@pytest.mark.slow
 @each_build
 def test_clangs_output_lowers_to_the_same_bytes_every_time(build, pytestconfig, tmp_path):
     paths = []

@@ -15,6 +15,7 @@ BUILDS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "flags"), BUILDS)
 def test_program(path, flags, tmp_path):
     compiler = CLANG.replace("-", "++-") if path.suffix == ".cpp" else CLANG
