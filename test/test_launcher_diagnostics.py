@@ -40,6 +40,7 @@ LATE_MESSAGES = {
 }
 
 
+@pytest.mark.slow
 @every_clang
 @pytest.mark.parametrize("case", LATE_MESSAGES)
 def test_messages_of_the_optimiser_and_back_end(clang, case):

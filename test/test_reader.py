@@ -124,6 +124,7 @@ def check_round_trip(text):
     assert reprinted(printed) == reprinted(canonical)
 
 
+@pytest.mark.slow
 @each_build
 def test_clangs_output_round_trips(build, pytestconfig):
     for source in sources(build, pytestconfig, one_in=7):
