@@ -142,7 +142,7 @@ class _Renamer:
 
         def merge_in(block: Block) -> Value:
             known[block] = phi = Phi(old.type, old.name)
-            for jump, edges in block.users.items():
+            for jump, edges in list(block.users.items()):  # a new phi may name this block
                 if not isinstance(jump, Phi):
                     for _ in range(edges):
                         phi.add_incoming(value_in(jump.block), jump.block)
