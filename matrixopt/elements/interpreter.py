@@ -358,9 +358,8 @@ class Interpreter(ABC):
         terms, name = self.terms, library_name(call)
         is_library = self._is_library_call(call)
         sets_errno = is_library and name in _SETS_ERRNO
-        is_pure = not call.reads and not call.writes and not call.may_not_return
         is_on_numbers = all(each.type.bits and not each.type.lanes for each in (call, *call.operands))
-        if not (is_pure or sets_errno) or not is_on_numbers or "convergent" in call.attributes:
+        if not (call.is_pure or sets_errno) or not is_on_numbers or "convergent" in call.attributes:
             raise ObstacleError(f"it calls {call.callee or 'through a pointer'}, which may have effects")
         if condition is not terms.true and not is_library and "speculatable" not in call.attributes:
             raise ObstacleError(f"it calls {call.callee} on a condition")
@@ -369,13 +368,13 @@ class Interpreter(ABC):
             [zero] = self.elements(Constant(call.type, "zeroinitializer"))
             is_negative = terms.apply(Operation("fcmp", I1, predicate="olt"), *arguments, zero)
             root = terms.apply(Operation("llvm.sqrt", call.type), *arguments)
-            if not is_pure:
+            if not call.is_pure:
                 self._note_square_root(root, terms.both(condition, is_negative))
             return root
-        if not is_pure:  # each of these functions is defined at 0.5, or else at 1
+        if not call.is_pure:  # each of these functions is defined at 0.5, or else at 1
             [harmless] = self.elements(Constant(call.type, "1.0" if name == "acosh" else "0.5"))
             arguments = [terms.select(condition, each, harmless) for each in arguments]
         result = terms.add(Called(terms.type_of(call), tuple(arguments), Variance.VARYING, call))
-        if not is_pure:
+        if not call.is_pure:
             self._note_errno_call(result)
         return result

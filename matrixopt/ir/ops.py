@@ -391,6 +391,11 @@ class Call(Instruction):
         always_returns = "nounwind" in self.attributes and "willreturn" in self.attributes
         return not always_returns or self.opcode == "musttail"
 
+    @property
+    def is_pure(self) -> bool:
+        """It only gives a value: it touches no memory, and always returns."""
+        return not (self.reads or self.writes or self.may_not_return)
+
 
 def branch(*operands: Value) -> Instruction:
     """To a block, or on a condition to one of two."""

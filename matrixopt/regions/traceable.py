@@ -43,12 +43,11 @@ class Traceable:
         if isinstance(instruction, Access):
             return _is_ordinary(instruction)
         if isinstance(instruction, Call):
-            is_pure = not (instruction.reads or instruction.writes or instruction.may_not_return)
             is_understood = (
                 instruction.callee.startswith(_UNDERSTOOD_CALLS) or library_name(instruction) == "sqrt"
             )
             return instruction.opcode == "call" and (
-                is_pure or is_understood or bool(self.callee(instruction))
+                instruction.is_pure or is_understood or bool(self.callee(instruction))
             )
         return isinstance(instruction, _PURE) or instruction.opcode in ("br", "switch")
 

@@ -38,9 +38,7 @@ def _updates(body: Block, aliasing: Aliasing, policy: Policy) -> list[tuple[Load
     """The loads and later stores of one fixed matrix, which nothing else in the loop can touch."""
     accesses = [each for each in body if isinstance(each, Access)]
     others = (each for each in body if may_write(each) and not isinstance(each, Access))
-    if not all(
-        isinstance(each, Call) and not (each.reads or each.writes or each.may_not_return) for each in others
-    ):
+    if not all(isinstance(each, Call) and each.is_pure for each in others):
         return []
     pairs = []
     for store in accesses:
